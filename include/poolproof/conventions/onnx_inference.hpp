@@ -1,0 +1,90 @@
+// The onnx package's shape inference, which differs from the specification's text.
+#pragma once
+
+#include <string_view>
+
+#include <poolproof/conventions/onnx.hpp>
+#include <poolproof/detail/onnx_node.hpp>
+#include <poolproof/plan.hpp>
+
+namespace poolproof::detail::inference_rules {
+
+inline constexpr std::string_view who = "ONNX shape inference";
+
+/// The releases of the onnx package that the rules have been held against, oldest first.
+inline constexpr Version recorded[] = {{1, 22, 0}};
+
+constexpr Provenance provenance(Version version) {
+  Provenance known{.evidence = Evidence::assumed, .promise = Promise::shape};
+  for (const Version release : recorded) {
+    if (names(version, release)) known.evidence = Evidence::measured;
+  }
+  return known;
+}
+
+/// The inferred size of a pooling or Conv axis. Written pads win over auto_pad.
+constexpr Index sliding_outputs(const Node& node, int i, CauseSet& quirks) {
+  const Slide slide = node.has_pads ? node.slide(i) : node.auto_padded_slide(i);
+  quirks.add(Cause::pads_with_auto_pad, node.has_pads && node.has_auto_pad());
+  if (node.ceil_mode != 1) {
+    const Index outputs = truncated_outputs(slide);
+    quirks.add(Cause::kernel_exceeds_input, slide.slack() < 0 && outputs != floor_outputs(slide));
+    return outputs;
+  }
+  Index outputs = ceil_outputs(slide);
+  const Index dropped = drop_overhanging_window(outputs, slide);
+  if (node.opset >= onnx_rules::drops_last_window_from) {
+    outputs = drop_overhanging_window((slide.slack() + slide.stride - 1) / slide.stride + 1, slide);
+    quirks.add(Cause::kernel_exceeds_input, outputs != dropped);
+  } else {
+    quirks.add(Cause::last_window_kept, outputs != dropped && !node.has_auto_pad());
+  }
+  quirks.add(Cause::ceil_mode_with_auto_pad,
+             node.has_auto_pad() && outputs != floor_outputs(slide));
+  return outputs;
+}
+
+constexpr Result<Plan> plan_conv_transpose(const Node& node, Provenance known) {
+  POOLPROOF_TRY(refuse_pads_with_auto_pad(node, who));
+  POOLPROOF_TRY(refuse_output_shape_rank(node, who));
+  ConvPlan p = node.conv_plan();
+  for (int i = p.rank - 1; i >= 0; --i) {
+    ConvAxis& axis = p.spatial(i);
+    if (!node.output_shape.empty()) {
+      axis.output = node.output_shape[i];
+      if (axis.output < axis.input) known.inferred_rank = i;
+      known.quirks.add(Cause::inferred_axes_dropped, axis.output < axis.input);
+      continue;
+    }
+    Margins pads = node.slide(i).pads;
+    if (node.is_same()) pads = split(max(axis.extent() - axis.stride, 0), node.is_upper());
+    axis.begin = pads.begin;
+    axis.output = axis.uncropped() + node.output_padding[i] - pads.begin - pads.end;
+    const Index specified = axis.input * axis.stride;
+    known.quirks.add(Cause::same_transpose_long, node.is_same() && axis.output > specified);
+    known.quirks.add(Cause::same_transpose_short, node.is_same() && axis.output < specified);
+  }
+  return PlanAccess::make(p, known);
+}
+
+constexpr Result<Plan> plan(const Node& node, Version version) {
+  if (!onnx_rules::allows_dtype(node)) return dtype_refusal(node, who);
+  POOLPROOF_TRY(refuse_negative_pads(node, who));
+  Provenance known = provenance(version);
+  if (node.operation == Operation::conv_transpose) return plan_conv_transpose(node, known);
+  if (node.is_pool()) {
+    PoolPlan p = node.pool_plan();
+    for (int i = 0; i < p.rank; ++i) {
+      p.spatial(i) = node.auto_padded_slide(i).axis(sliding_outputs(node, i, known.quirks));
+    }
+    return PlanAccess::make(p, known);
+  }
+  ConvPlan p = node.conv_plan();
+  for (int i = 0; i < p.rank; ++i) {
+    p.spatial(i).output = sliding_outputs(node, i, known.quirks);
+    p.spatial(i).begin = node.auto_padded_slide(i).pads.begin;
+  }
+  return PlanAccess::make(p, known);
+}
+
+}  // namespace poolproof::detail::inference_rules

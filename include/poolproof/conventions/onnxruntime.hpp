@@ -1,0 +1,246 @@
+// ONNX Runtime's CPU provider on x86-64: pooling sizes, refusals, code paths and their arithmetic.
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+#include <poolproof/conventions/onnxruntime_releases.hpp>
+#include <poolproof/detail/onnx_node.hpp>
+#include <poolproof/detail/pool_difference.hpp>
+#include <poolproof/plan.hpp>
+
+namespace poolproof::detail::ort_rules {
+
+inline constexpr std::string_view who = "ONNX Runtime";
+
+/// The kernels that a pooling node can reach. The first three belong to the MLAS library.
+enum class Path : std::uint8_t {
+  generic,
+  vector,  ///< 2-D and 3-D with a small kernel and a last stride of 1 or 2.
+  global,  ///< One window that is the whole plane.
+  loop,    ///< The provider's own plain loop.
+  nchwc,   ///< Blocks of channels; only the optimiser leads here.
+};
+
+/// float16 has no kernels of its own: the runtime casts to float32 and back.
+constexpr bool is_computed_in_float(DType dtype) {
+  return dtype == DType::float32 || dtype == DType::float16;
+}
+
+constexpr bool allows_dtype(const Node& node) {
+  if (is_computed_in_float(node.format.dtype)) return true;
+  if (node.operation != Operation::max_pool || node.global) return false;
+  if (node.format.dtype == DType::float64) return node.opset >= 8;
+  return element_size(node.format.dtype) == 1 && node.opset >= 12;
+}
+
+constexpr Status check_loadable(const Node& node, const Runtime& runtime) {
+  if (node.opset > runtime.newest_opset) {
+    return refused(Cause::opset_too_new, {"opset"}, " is ", node.opset, ", but ONNX Runtime ",
+                   runtime.version.major, ".", runtime.version.minor, " loads at most ",
+                   runtime.newest_opset);
+  }
+  if (!allows_dtype(node)) return dtype_refusal(node, who);
+  return runtime.has(checks_attributes) ? refuse_negative_pads(node, who) : Status{};
+}
+
+/// SAME is computed for the undilated kernel, and a negative total is split toward zero.
+constexpr Slide pool_slide(const Node& node, int i) {
+  Slide slide = node.slide(i);
+  if (node.has_auto_pad()) slide.pads = {};
+  if (node.is_same()) {
+    const Index total = same_total(slide.input, slide.kernel, slide.stride);
+    slide.pads.begin = (node.is_upper() ? total : total + 1) / 2;
+    slide.pads.end = total - slide.pads.begin;
+  }
+  return slide;
+}
+
+/// The nearest float32 to a quotient of integers that are themselves float32 values, plus one,
+/// rounded up or toward zero. It is worked out in double, so that no compiler flag changes it.
+constexpr Index float_outputs(const Slide& slide, bool ceil_mode) {
+  const auto to_float = [](auto value) { return static_cast<double>(static_cast<float>(value)); };
+  const double size = to_float(to_float(to_float(slide.slack()) / to_float(slide.stride)) + 1);
+  const auto whole = static_cast<Index>(size);
+  return ceil_mode && static_cast<double>(whole) < size ? whole + 1 : whole;
+}
+
+constexpr Index pool_outputs(const Node& node, const Slide& slide, const Runtime& runtime,
+                             CauseSet& quirks) {
+  const bool ceil_mode = runtime.has(float_sizes) ? node.ceil_mode != 0 : node.ceil_mode == 1;
+  const Index floor = floor_outputs(slide);
+  Index outputs = floor;
+  if (ceil_mode) {
+    const Index kept = ceil_outputs(slide);
+    const Index dropped = drop_overhanging_window(kept, slide);
+    outputs = runtime.has(keeps_last_window) ? kept : dropped;
+    quirks.add(Cause::last_window_kept, outputs != dropped);
+    quirks.add(Cause::ceil_mode_with_auto_pad, node.has_auto_pad() && outputs != floor);
+  } else if (slide.slack() < 0) {
+    outputs = runtime.has(float_sizes) ? (slide.slack() + slide.stride) / slide.stride
+                                       : truncated_outputs(slide);
+    quirks.add(Cause::kernel_exceeds_input, outputs != floor);
+  }
+  constexpr Index always_exact = Index{1} << 22;
+  if (runtime.has(float_sizes) && max(slide.slack(), slide.stride) > always_exact) {
+    const Index rounded = float_outputs(slide, ceil_mode);
+    quirks.add(Cause::size_in_float, rounded != outputs);
+    outputs = rounded;
+  }
+  return outputs;
+}
+
+constexpr Path unoptimised_path(const Node& node, const Runtime& runtime) {
+  if (node.global) return Path::global;
+  if (node.is_average()) {
+    if (node.opset >= 19) return Path::loop;
+    if (runtime.has(ceil_pad_takes_loop) && node.ceil_mode == 1 && node.count_include_pad != 0) {
+      return Path::loop;
+    }
+  } else if (node.indices || !all_equal(node.dilations, 1) ||
+             !is_computed_in_float(node.format.dtype)) {
+    return Path::loop;
+  }
+  constexpr Index largest_vector_kernel = 32;
+  constexpr Index widest_vector_row = 2045;
+  bool whole_plane = true;
+  bool small = true;
+  Slide slide;
+  for (int i = 0; i < node.rank(); ++i) {
+    slide = pool_slide(node, i);
+    whole_plane =
+        whole_plane && slide.kernel == slide.input && slide.stride == 1 && slide.pads == Margins{};
+    small = small && slide.kernel <= largest_vector_kernel;
+  }
+  if (whole_plane) return Path::global;
+  const bool fits = small && slide.stride <= 2 && slide.padded() <= widest_vector_row;
+  return node.rank() >= 2 && fits ? Path::vector : Path::generic;
+}
+
+/// Whether the optimiser moves the node to NCHWc, given channels that fill whole blocks.
+constexpr bool suits_nchwc(const Node& node, const Runtime& runtime) {
+  if (node.rank() != 2 || node.format.dtype != DType::float32 || node.indices) return false;
+  if (node.is_average() && runtime.has(ceil_pad_takes_loop) && node.ceil_mode == 1 &&
+      node.count_include_pad != 0) {
+    return false;
+  }
+  const int new_from = node.is_average() && !node.global ? 19 : 22;
+  return node.opset < new_from || runtime.has(nchwc_at_new_opsets);
+}
+
+/// Sets where each axis's windows are cut off, which decides a divisor that includes padding.
+constexpr void set_limits(const Node& node, const Runtime& runtime, Path path, PoolPlan& p,
+                          CauseSet& quirks) {
+  const bool clips = path == Path::loop && node.is_average() && runtime.has(loop_clips_divisor);
+  const bool counts_pads = node.count_include_pad != 0;
+  for (int i = 0; i < p.rank; ++i) {
+    PoolAxis& axis = p.spatial(i);
+    const Index declared = axis.limit;
+    if (!clips) {
+      axis.limit = no_limit;
+    } else if (runtime.has(clips_with_wrong_pad)) {
+      const int entry = 2 * i + 1;
+      const Margins pads = pool_slide(node, entry % p.rank).pads;
+      axis.limit = axis.input + (entry < p.rank ? pads.begin : pads.end);
+    }
+    const Index reach = axis.start(axis.output - 1) + axis.extent();
+    const bool matters = min(reach, axis.limit) != min(reach, declared);
+    quirks.add(clips ? Cause::wrong_pad_entry : Cause::whole_kernel_divisor,
+               matters && counts_pads);
+  }
+}
+
+constexpr void set_arithmetic(const Runtime& runtime, Path path, PoolPlan& p) {
+  p.start = Start::lowest;
+  p.take = Take::unless_less;
+  switch (path) {
+    case Path::generic:
+      p.take = Take::greater;
+      if (p.reduction == Reduction::average && p.divisor == Divisor::real_taps) {
+        p.empty = Empty::nan_if_flush;
+      }
+      break;
+    case Path::vector:
+      p.order = Order::by_columns;
+      p.empty = p.reduction == Reduction::average ? Empty::zero : Empty::natural;
+      p.axis[0].wraps = p.rank == 3;
+      p.axis[1].wraps = true;
+      break;
+    case Path::global:
+      p.order = Order::four_lanes;
+      break;
+    case Path::loop:
+      p.take = Take::greater;
+      p.empty = p.reduction == Reduction::average ? Empty::zero : Empty::natural;
+      if (runtime.has(max_starts_at_first_tap)) p.start = Start::first_tap;
+      break;
+    case Path::nchwc:
+      break;
+  }
+}
+
+constexpr Result<Plan> plan_pool_on(Path path, const Node& node, const Runtime& runtime) {
+  PoolPlan p = node.pool_plan();
+  Provenance known{.evidence = runtime.evidence};
+  for (int i = 0; i < p.rank; ++i) {
+    const Slide slide = pool_slide(node, i);
+    const Index outputs = pool_outputs(node, slide, runtime, known.quirks);
+    if (outputs < 0) return kernel_too_long({"kernel_shape", i}, slide, outputs, 0, who);
+    const Index least_pad = min(slide.pads.begin, slide.pads.end);
+    if (least_pad < 0 && path != Path::loop && path != Path::nchwc &&
+        runtime.has(checks_attributes)) {
+      return refused(Cause::negative_same_pad, {"auto_pad"}, " gives axis ", i, " a pad of ",
+                     least_pad, ", but ONNX Runtime needs at least 0");
+    }
+    p.spatial(i) = slide.axis(outputs);
+    known.quirks.add(Cause::negative_same_pad, node.is_same() && least_pad < 0);
+    known.quirks.add(Cause::same_ignores_dilation, node.is_same() && slide.extent() > slide.kernel);
+    known.quirks.add(Cause::pads_with_auto_pad, node.has_pads && node.has_auto_pad());
+  }
+  if (path == Path::vector && p.axis[2].pad_begin < 0) {
+    // The kernel then writes in front of its row buffer.
+    known.doubt = Cause::garbage;
+    known.promise = Promise::shape;
+  }
+  set_limits(node, runtime, path, p, known.quirks);
+  set_arithmetic(runtime, path, p);
+  return PlanAccess::make(p, known);
+}
+
+/// What can be said of two plans when the CPU decides between them.
+constexpr Result<Plan> either(const Result<Plan>& wide, const Result<Plan>& narrow) {
+  if (!wide && !narrow) return wide;
+  Plan plan = wide ? *wide : *narrow;
+  Provenance& known = PlanAccess::provenance(plan);
+  const PoolPlan& a = PlanAccess::pool(plan);
+  if (!wide || !narrow ||
+      find_difference(a, PlanAccess::pool(*narrow)).verdict != Verdict::identical) {
+    known.doubt_if(true, Cause::cpu_dependent);
+    known.promise = Promise::shape;
+  } else if (known.promise == Promise::bits && !same_rounding(a, PlanAccess::pool(*narrow))) {
+    known.promise = Promise::rounding;
+  }
+  return plan;
+}
+
+constexpr Result<Plan> plan_pool(const Node& node, const Runtime& runtime, bool optimize) {
+  for (int i = 0; !node.global && i < node.pads.size(); ++i) {
+    const Index kernel = node.kernel_shape[i % node.rank()];
+    if (node.pads[i] >= kernel) {
+      return refused(Cause::pad_too_large, {"pads", i}, " is ", node.pads[i],
+                     ", but ONNX Runtime allows at most ", kernel - 1, " for ",
+                     Attribute{"kernel_shape", i % node.rank()}, " = ", kernel);
+    }
+  }
+  if (node.input[0] != 0) POOLPROOF_TRY(refuse_empty_input(node.input, 1, who));
+  const Path path = unoptimised_path(node, runtime);
+  // A block is 16 channels with AVX-512, and 8 on other x86-64 CPUs.
+  const Index channels = node.input[1];
+  if (!optimize || channels % 8 != 0 || !suits_nchwc(node, runtime)) {
+    return plan_pool_on(path, node, runtime);
+  }
+  if (channels % 16 == 0) return plan_pool_on(Path::nchwc, node, runtime);
+  return either(plan_pool_on(path, node, runtime), plan_pool_on(Path::nchwc, node, runtime));
+}
+
+}  // namespace poolproof::detail::ort_rules

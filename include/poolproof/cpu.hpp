@@ -1,0 +1,33 @@
+// The tuned CPU kernels. Link `poolproof::cpu`.
+//
+// They take the reference's arguments and make the same checks. They pick the widest instruction
+// set at run time, and their bits depend neither on it, nor on the thread count, nor on the
+// caller's compiler flags or floating-point state. Any number of threads may call them at once.
+#pragma once
+
+#include <string_view>
+
+#include <poolproof/plan.hpp>
+#include <poolproof/result.hpp>
+#include <poolproof/view.hpp>
+
+namespace poolproof::cpu {
+
+/// How a kernel runs. None of it changes the result.
+struct Options {
+  int threads = 1;  ///< The most threads to use, the caller's included; at least 1.
+};
+
+/// Runs a pooling plan, with the bits of `reference::pool`.
+Status pool(const Plan& plan, ConstView input, View output, View indices = {},
+            const Options& options = {});
+
+/// Runs a ConvTranspose plan. It equals `reference::conv_transpose` where every partial sum is
+/// exactly representable, and is otherwise within the documented error bound.
+Status conv_transpose(const Plan& plan, ConstView input, ConstView weight, ConstView bias,
+                      View output, const Options& options = {});
+
+/// The instruction set that the kernels use on this machine, such as "AVX2".
+[[nodiscard]] std::string_view instruction_set();
+
+}  // namespace poolproof::cpu

@@ -1,0 +1,168 @@
+// Layers, shapes, targets and element types from text, in the forms that people paste.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <poolproof/detail/call_signatures.hpp>
+#include <poolproof/detail/scan.hpp>
+#include <poolproof/format.hpp>
+#include <poolproof/layer.hpp>
+#include <poolproof/result.hpp>
+#include <poolproof/target.hpp>
+
+namespace poolproof {
+namespace detail {
+
+inline Status check_length(std::string_view attribute, std::string_view text) {
+  if (text.size() <= max_text_length) return {};
+  return unsupported({attribute}, " has ", static_cast<Index>(text.size()),
+                     " characters, but the limit is ", Index{max_text_length});
+}
+
+inline Result<Index> read_size(int axis, std::string_view text) {
+  const std::optional<Index> size = to_integer(trim(text));
+  if (size && *size >= 0) return *size;
+  if (!size && looks_like_integer(trim(text))) {
+    return unsupported({"shape", axis}, " is ", in_quotes(text), ", which overflows ",
+                       Index{INT64_MAX});
+  }
+  return invalid({"shape", axis}, " is ", in_quotes(text),
+                 ", but must be a size of at least 0, a range such as 32..512, or ?");
+}
+
+inline Status read_axis(std::string_view text, ShapeRange& range) {
+  const int axis = range.min.size();
+  if (axis == Dims::capacity) {
+    return unsupported({"shape"}, " has more than ", Dims::capacity, " axes");
+  }
+  if (text == "?" || is_none(text)) {
+    range.min.push_back(1);
+    range.max.push_back(max_dynamic_extent);
+    return {};
+  }
+  const std::size_t dots = text.find("..");
+  const Result<Index> low = read_size(axis, text.substr(0, dots));
+  POOLPROOF_TRY(low);
+  const Result<Index> high =
+      dots == std::string_view::npos ? low : read_size(axis, text.substr(dots + 2));
+  POOLPROOF_TRY(high);
+  if (*low > *high) return invalid({"shape", axis}, " is ", in_quotes(text), ", an empty range");
+  range.min.push_back(*low);
+  range.max.push_back(*high);
+  return {};
+}
+
+inline Result<Version> read_version(std::string_view text) {
+  // What follows the numbers, as in 2.13.0+cpu, 1.24.0.dev1 or 8.6.1.6, changes nothing.
+  std::string_view rest = text.substr(0, text.find('+'));
+  if (rest.starts_with('v')) rest.remove_prefix(1);
+  Version version;
+  for (int* part : {&version.major, &version.minor, &version.patch}) {
+    const std::size_t dot = rest.find('.');
+    const std::size_t end = part == &version.patch ? rest.find_first_not_of("0123456789") : dot;
+    const Index number = to_integer(rest.substr(0, end)).value_or(-1);
+    if (number < 0 || number > 9999) {
+      return invalid({"target"}, " has the version ", in_quotes(text),
+                     ", but needs numbers such as 1.23.2");
+    }
+    *part = static_cast<int>(number);
+    if (dot == std::string_view::npos) break;
+    rest.remove_prefix(dot + 1);
+  }
+  return version;
+}
+
+}  // namespace detail
+
+/// Reads a call such as `F.avg_pool2d(x, 3, stride=2)`, `(pool): MaxPool2d(kernel_size=3)` or
+/// `AveragePool(kernel_shape=[3, 3])`. Values are checked later, when the layer is planned.
+///
+/// A convolution takes its weight's shape from a module's arguments, from `weight=(...)` in the
+/// text, or from `weight`; where several give it, they must agree. `indices=True` gives an ONNX
+/// MaxPool its second output.
+[[nodiscard]] inline Result<Layer> parse_layer(std::string_view text, const Shape& weight = {}) {
+  POOLPROOF_TRY(detail::check_length("layer", text));
+  const Result<detail::Call> call = detail::read_call(text);
+  POOLPROOF_TRY(call);
+  Result<Layer> layer = detail::read_layer({*call, weight});
+  if (layer && !weight.empty() && layer->operation() <= Operation::max_pool) {
+    return detail::invalid({"weight"}, " is given, but ", call->function, " has none");
+  }
+  return layer;
+}
+
+/// Reads `1x3x?x32..512`. Commas, brackets and `torch.Size([...])` mean the same.
+[[nodiscard]] inline Result<ShapeRange> parse_shape_range(std::string_view text) {
+  POOLPROOF_TRY(detail::check_length("shape", text));
+  const std::string plain = detail::plain_punctuation(text);
+  std::string_view rest = detail::trim(plain);
+  for (const std::string_view prefix : {"torch.Size", "Size"}) {
+    if (rest.starts_with(prefix)) rest = detail::trim(rest.substr(prefix.size()));
+  }
+  while (detail::is_bracketed(rest)) rest = detail::trim(rest.substr(1, rest.size() - 2));
+  if (rest.ends_with(',')) rest = detail::trim(rest.substr(0, rest.size() - 1));
+  const bool separated = rest.find_first_of(",xX") != std::string_view::npos;
+  const std::string_view separators = separated ? ",xX" : " \t\r\n";
+  ShapeRange range;
+  while (true) {
+    const std::size_t end = rest.find_first_of(separators);
+    POOLPROOF_TRY(detail::read_axis(detail::trim(rest.substr(0, end)), range));
+    if (end == std::string_view::npos) return range;
+    rest = detail::trim(rest.substr(end + 1));
+  }
+}
+
+/// Reads a shape whose sizes are all fixed.
+[[nodiscard]] inline Result<Shape> parse_shape(std::string_view text) {
+  const Result<ShapeRange> range = parse_shape_range(text);
+  POOLPROOF_TRY(range);
+  if (range->is_static()) return range->min;
+  return detail::invalid({"shape"}, " is ", detail::in_quotes(text),
+                         ", but must have fixed sizes here");
+}
+
+/// Reads `torch`, `onnx`, `onnx-inference`, `onnxruntime@1.23.2` or `tensorrt@10`.
+[[nodiscard]] inline Result<Target> parse_target(std::string_view text) {
+  POOLPROOF_TRY(detail::check_length("target", text));
+  const std::size_t at = text.find('@');
+  const std::string word = detail::lower(detail::trim(text.substr(0, at)));
+  constexpr std::pair<Framework, std::string_view> aliases[] = {
+      {Framework::torch, "pytorch"},
+      {Framework::onnx, "onnx"},
+      {Framework::onnx_inference, "onnx_inference"},
+      {Framework::onnxruntime, "ort"},
+      {Framework::tensorrt, "trt"}};
+  std::vector<std::string> names;
+  for (const auto& [framework, alias] : aliases) {
+    if (names.emplace_back(name(framework)) != word && alias != word) continue;
+    if (at == std::string_view::npos) return Target(framework);
+    if (framework == Framework::onnx) {
+      return detail::invalid({"target"}, " is ", detail::in_quotes(text),
+                             ", but the specification has opsets and no versions");
+    }
+    const Result<Version> version = detail::read_version(detail::trim(text.substr(at + 1)));
+    POOLPROOF_TRY(version);
+    return Target(framework, *version);
+  }
+  return detail::invalid({"target"}, " ", detail::in_quotes(text), " is not known",
+                         detail::suggestion(word, names));
+}
+
+/// Reads `float32`, `torch.bfloat16`, `double` and the like.
+[[nodiscard]] inline Result<DType> parse_dtype(std::string_view text) {
+  POOLPROOF_TRY(detail::check_length("dtype", text));
+  const std::string word = detail::lower(detail::trim(text.substr(text.rfind('.') + 1)));
+  constexpr std::string_view aliases[] = {"float", "double", "half", "bf16",
+                                          "long",  "int8",   "byte"};
+  std::vector<std::string> names;
+  for (const DType dtype : detail::all_dtypes) {
+    if (names.emplace_back(name(dtype)) == word) return dtype;
+    if (aliases[static_cast<int>(dtype)] == word) return dtype;
+  }
+  return detail::invalid({"dtype"}, " ", detail::in_quotes(text), " is not supported",
+                         detail::suggestion("", names));
+}
+
+}  // namespace poolproof

@@ -1,0 +1,112 @@
+// Whose rules to follow.
+#pragma once
+
+#include <compare>
+#include <cstdint>
+#include <string_view>
+
+namespace poolproof {
+
+/// The conventions that poolproof knows.
+enum class Framework : std::uint8_t {
+  torch,           ///< PyTorch on the CPU.
+  onnx,            ///< The text of the ONNX specification.
+  onnx_inference,  ///< The onnx package's shape inference. Sizes only.
+  onnxruntime,     ///< ONNX Runtime's CPU provider on x86-64.
+  tensorrt,        ///< TensorRT's documented formulas and its ONNX parser. Sizes only; never run.
+};
+
+/// A release number. Parts left out stand for the newest known: `{8}` is the last 8.x.
+struct Version {
+  /// The value of a part that was left out.
+  static constexpr int any = -1;
+
+  int major = any;
+  int minor = any;
+  int patch = any;
+
+  friend constexpr bool operator==(Version, Version) = default;
+};
+
+/// The opset that a target has unless it is given another.
+inline constexpr int default_opset = 18;
+
+/// The newest opset whose text poolproof has been checked against. Later ones are `assumed`.
+inline constexpr int newest_opset = 29;
+
+/// A framework at one version, with the opset and optimiser setting that it runs under.
+class Target {
+ public:
+  /// PyTorch.
+  constexpr Target() = default;
+  constexpr explicit Target(Framework framework, Version version = {})
+      : framework_(framework), version_(version) {}
+
+  [[nodiscard]] static constexpr Target torch() { return Target(Framework::torch); }
+  [[nodiscard]] static constexpr Target onnx() { return Target(Framework::onnx); }
+  [[nodiscard]] static constexpr Target onnx_inference(Version version = {}) {
+    return Target(Framework::onnx_inference, version);
+  }
+  [[nodiscard]] static constexpr Target onnxruntime(Version version = {}) {
+    return Target(Framework::onnxruntime, version);
+  }
+  [[nodiscard]] static constexpr Target tensorrt(Version version = {}) {
+    return Target(Framework::tensorrt, version);
+  }
+
+  /// The same target for a model of another opset.
+  [[nodiscard]] constexpr Target with_opset(int opset) const {
+    Target copy = *this;
+    copy.opset_ = opset;
+    return copy;
+  }
+
+  /// The same target with ONNX Runtime's graph optimiser fully on (the default) or off.
+  [[nodiscard]] constexpr Target with_optimize(bool optimize) const {
+    Target copy = *this;
+    copy.optimize_ = optimize;
+    return copy;
+  }
+
+  [[nodiscard]] constexpr Framework framework() const { return framework_; }
+  [[nodiscard]] constexpr Version version() const { return version_; }
+  [[nodiscard]] constexpr int opset() const { return opset_; }
+  [[nodiscard]] constexpr bool optimize() const { return optimize_; }
+
+  friend constexpr bool operator==(const Target&, const Target&) = default;
+
+ private:
+  Framework framework_ = Framework::torch;
+  Version version_;
+  int opset_ = default_opset;
+  bool optimize_ = true;
+};
+
+/// The spelling on the command line, such as "onnx-inference".
+[[nodiscard]] constexpr std::string_view name(Framework framework) {
+  constexpr const char* names[] = {"torch", "onnx", "onnx-inference", "onnxruntime", "tensorrt"};
+  return names[static_cast<int>(framework)];
+}
+
+namespace detail {
+
+/// Whether `version` is `release` or later, with a part left out counting as the newest.
+constexpr bool at_least(Version version, Version release) {
+  if (version.major != release.major) {
+    return version.major == Version::any || version.major > release.major;
+  }
+  if (version.minor != release.minor) {
+    return version.minor == Version::any || version.minor > release.minor;
+  }
+  return version.patch == Version::any || version.patch >= release.patch;
+}
+
+/// Whether `version` names `release`: every part that it gives is equal.
+constexpr bool names(Version version, Version release) {
+  const auto same = [](int given, int part) { return given == Version::any || given == part; };
+  return same(version.major, release.major) && same(version.minor, release.minor) &&
+         same(version.patch, release.patch);
+}
+
+}  // namespace detail
+}  // namespace poolproof

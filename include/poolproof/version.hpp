@@ -1,0 +1,11 @@
+// The library's version. The build reads it from here.
+#pragma once
+
+#include <string_view>
+
+namespace poolproof {
+
+/// The release, as "major.minor.patch".
+inline constexpr std::string_view library_version = "0.1.0";
+
+}  // namespace poolproof
