@@ -1,0 +1,1 @@
+# Finds the CUDA Toolkit as POOLPROOF_CUDA asks, and enables the language.

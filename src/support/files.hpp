@@ -1,0 +1,48 @@
+// Whole files in and out. A failed write leaves no partial file and keeps the old one.
+#pragma once
+
+#include <cstddef>
+#include <filesystem>
+#include <initializer_list>
+#include <string>
+#include <string_view>
+
+#include <poolproof/result.hpp>
+
+namespace poolproof::support {
+
+/// An error about a file: "'PATH' " followed by `problem`. A long path is shortened in the middle.
+[[nodiscard]] Error file_error(ErrorKind kind, const std::filesystem::path& path,
+                               std::string_view problem);
+
+/// The bytes of a file, or an error if it cannot be read or has more than `limit` of them.
+[[nodiscard]] Result<std::string> read_file(const std::filesystem::path& path, std::size_t limit);
+
+/// A file that is fully written under a temporary name. It is removed unless it is committed, so
+/// several outputs can be staged first and appear together.
+class StagedFile {
+ public:
+  /// Writes `parts`, one after the other, beside `path`.
+  [[nodiscard]] static Result<StagedFile> write(const std::filesystem::path& path,
+                                                std::initializer_list<std::string_view> parts);
+
+  StagedFile(StagedFile&& other) noexcept;
+  StagedFile(const StagedFile&) = delete;
+  StagedFile& operator=(const StagedFile&) = delete;
+  StagedFile& operator=(StagedFile&&) = delete;
+  ~StagedFile();
+
+  /// Gives the file its name, in place of any file that had it.
+  Status commit();
+
+ private:
+  StagedFile() = default;
+
+  std::filesystem::path path_;
+  std::filesystem::path temporary_;
+};
+
+/// Stages one file and commits it.
+Status write_file(const std::filesystem::path& path, std::string_view bytes);
+
+}  // namespace poolproof::support

@@ -1,0 +1,37 @@
+poolproof_require(Catch2)
+find_package(Threads REQUIRED)
+
+# Tests include "support/catch.hpp", which hides the differences between Catch2 2 and 3.
+if(Catch2_VERSION VERSION_GREATER_EQUAL 3)
+  add_library(poolproof_test_main INTERFACE)
+  target_link_libraries(poolproof_test_main INTERFACE Catch2::Catch2WithMain)
+  target_compile_definitions(poolproof_test_main INTERFACE POOLPROOF_CATCH2_V3)
+else()
+  add_library(poolproof_test_main STATIC support/catch_main.cpp)
+  target_link_libraries(poolproof_test_main PUBLIC Catch2::Catch2)
+  target_compile_options(poolproof_test_main PRIVATE -O0)
+  target_compile_features(poolproof_test_main PUBLIC cxx_std_20)
+endif()
+target_include_directories(poolproof_test_main INTERFACE ${CMAKE_CURRENT_SOURCE_DIR})
+
+# poolproof_add_test(NAME SOURCES ... [LIBRARIES ...] [LABELS ...]) builds the Catch2 program
+# NAME_test and registers it with CTest as NAME.
+function(poolproof_add_test name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;LIBRARIES;LABELS")
+  add_executable(${name}_test ${arg_SOURCES})
+  target_link_libraries(${name}_test PRIVATE poolproof::headers poolproof_test_main ${arg_LIBRARIES})
+  poolproof_configure(${name}_test QUICK_BUILD)
+  add_test(NAME ${name} COMMAND ${name}_test)
+  set_tests_properties(${name} PROPERTIES LABELS "${arg_LABELS}")
+endfunction()
+
+add_subdirectory(core)
+add_subdirectory(recorded)
+add_subdirectory(analysis)
+add_subdirectory(rewrite)
+add_subdirectory(cpu)
+add_subdirectory(cuda)
+add_subdirectory(conformance)
+if(POOLPROOF_BUILD_CLI)
+  add_subdirectory(cli)
+endif()
