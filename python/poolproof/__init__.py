@@ -1,0 +1,50 @@
+"""Bit-exact pooling and convolution shape rules for PyTorch and ONNX."""
+
+from poolproof import _core
+from poolproof._core import Layer, Target, known_targets
+from poolproof._error import Error
+from poolproof._kernels import (
+    adaptive_avg_pool1d,
+    adaptive_avg_pool2d,
+    adaptive_avg_pool3d,
+    adaptive_max_pool1d,
+    adaptive_max_pool2d,
+    adaptive_max_pool3d,
+    avg_pool1d,
+    avg_pool2d,
+    avg_pool3d,
+    conv_transpose1d,
+    conv_transpose2d,
+    conv_transpose3d,
+    get_num_threads,
+    max_pool1d,
+    max_pool2d,
+    max_pool3d,
+    set_num_threads,
+)
+
+__version__: str = _core.version
+
+__all__ = [
+    "Error",
+    "Layer",
+    "Target",
+    "adaptive_avg_pool1d",
+    "adaptive_avg_pool2d",
+    "adaptive_avg_pool3d",
+    "adaptive_max_pool1d",
+    "adaptive_max_pool2d",
+    "adaptive_max_pool3d",
+    "avg_pool1d",
+    "avg_pool2d",
+    "avg_pool3d",
+    "conv_transpose1d",
+    "conv_transpose2d",
+    "conv_transpose3d",
+    "get_num_threads",
+    "known_targets",
+    "max_pool1d",
+    "max_pool2d",
+    "max_pool3d",
+    "set_num_threads",
+]

@@ -1,0 +1,217 @@
+"""The CPU kernels, with the arguments of `torch.nn.functional`.
+
+They take NumPy arrays or DLPack tensors and return NumPy arrays. A dense input, contiguous or
+channels-last, is read where it lies; the output has the same layout. The GIL is released.
+"""
+
+import operator
+import os
+from collections.abc import Sequence
+from typing import Any
+
+from numpy.typing import NDArray
+
+from poolproof import _core
+from poolproof._core import Layer, Target
+from poolproof._error import Error
+
+Array = NDArray[Any]
+Sizes = int | Sequence[int]
+OutputSize = int | Sequence[int | None]
+
+_TORCH = Target("torch")
+_MAX_THREADS = 4096
+_threads = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def set_num_threads(n: int) -> None:
+    """Sets the most threads that one kernel call uses. The results do not depend on it."""
+    global _threads
+    count = operator.index(n)
+    if not 1 <= count <= _MAX_THREADS:
+        raise Error(f"n is {count}, but must be from 1 to {_MAX_THREADS}", attribute="n")
+    _threads = count
+
+
+def get_num_threads() -> int:
+    """The most threads that one kernel call uses: at first, the CPUs that the process may use."""
+    return _threads
+
+
+def _call(layer: Layer, input: Any, weight: Any = None, bias: Any = None) -> Any:
+    outputs = _core.run(layer, _TORCH, input, weight, bias, _threads)
+    return outputs if len(outputs) > 1 else outputs[0]
+
+
+def _stride(stride: Sizes | None) -> Sizes:
+    return () if stride is None else stride
+
+
+def avg_pool1d(
+    input: Any,
+    kernel_size: Sizes,
+    stride: Sizes | None = None,
+    padding: Sizes = 0,
+    ceil_mode: bool = False,
+    count_include_pad: bool = True,
+) -> Array:
+    """Average pooling over one axis, with PyTorch's bits."""
+    flags = bool(ceil_mode), bool(count_include_pad)
+    layer = _core.avg_pool(1, kernel_size, _stride(stride), padding, *flags, None)
+    output: Array = _call(layer, input)
+    return output
+
+
+def avg_pool2d(
+    input: Any,
+    kernel_size: Sizes,
+    stride: Sizes | None = None,
+    padding: Sizes = 0,
+    ceil_mode: bool = False,
+    count_include_pad: bool = True,
+    divisor_override: int | None = None,
+) -> Array:
+    """Average pooling over two axes, with PyTorch's bits."""
+    flags = bool(ceil_mode), bool(count_include_pad)
+    layer = _core.avg_pool(2, kernel_size, _stride(stride), padding, *flags, divisor_override)
+    output: Array = _call(layer, input)
+    return output
+
+
+def avg_pool3d(
+    input: Any,
+    kernel_size: Sizes,
+    stride: Sizes | None = None,
+    padding: Sizes = 0,
+    ceil_mode: bool = False,
+    count_include_pad: bool = True,
+    divisor_override: int | None = None,
+) -> Array:
+    """Average pooling over three axes, with PyTorch's bits."""
+    flags = bool(ceil_mode), bool(count_include_pad)
+    layer = _core.avg_pool(3, kernel_size, _stride(stride), padding, *flags, divisor_override)
+    output: Array = _call(layer, input)
+    return output
+
+
+def max_pool1d(
+    input: Any,
+    kernel_size: Sizes,
+    stride: Sizes | None = None,
+    padding: Sizes = 0,
+    dilation: Sizes = 1,
+    ceil_mode: bool = False,
+    return_indices: bool = False,
+) -> Any:
+    """Max pooling over one axis. Returns an array, or with `return_indices` a pair of them."""
+    flags = bool(ceil_mode), bool(return_indices)
+    return _call(_core.max_pool(1, kernel_size, _stride(stride), padding, dilation, *flags), input)
+
+
+def max_pool2d(
+    input: Any,
+    kernel_size: Sizes,
+    stride: Sizes | None = None,
+    padding: Sizes = 0,
+    dilation: Sizes = 1,
+    ceil_mode: bool = False,
+    return_indices: bool = False,
+) -> Any:
+    """Max pooling over two axes. Returns an array, or with `return_indices` a pair of them."""
+    flags = bool(ceil_mode), bool(return_indices)
+    return _call(_core.max_pool(2, kernel_size, _stride(stride), padding, dilation, *flags), input)
+
+
+def max_pool3d(
+    input: Any,
+    kernel_size: Sizes,
+    stride: Sizes | None = None,
+    padding: Sizes = 0,
+    dilation: Sizes = 1,
+    ceil_mode: bool = False,
+    return_indices: bool = False,
+) -> Any:
+    """Max pooling over three axes. Returns an array, or with `return_indices` a pair of them."""
+    flags = bool(ceil_mode), bool(return_indices)
+    return _call(_core.max_pool(3, kernel_size, _stride(stride), padding, dilation, *flags), input)
+
+
+def adaptive_avg_pool1d(input: Any, output_size: OutputSize) -> Array:
+    """Adaptive average pooling over one axis, with PyTorch's bits."""
+    output: Array = _call(_core.adaptive_avg_pool(1, output_size), input)
+    return output
+
+
+def adaptive_avg_pool2d(input: Any, output_size: OutputSize) -> Array:
+    """Adaptive average pooling over two axes, with PyTorch's bits."""
+    output: Array = _call(_core.adaptive_avg_pool(2, output_size), input)
+    return output
+
+
+def adaptive_avg_pool3d(input: Any, output_size: OutputSize) -> Array:
+    """Adaptive average pooling over three axes, with PyTorch's bits."""
+    output: Array = _call(_core.adaptive_avg_pool(3, output_size), input)
+    return output
+
+
+def adaptive_max_pool1d(input: Any, output_size: OutputSize, return_indices: bool = False) -> Any:
+    """Adaptive max pooling over one axis. Returns an array, or with `return_indices` a pair."""
+    return _call(_core.adaptive_max_pool(1, output_size, bool(return_indices)), input)
+
+
+def adaptive_max_pool2d(input: Any, output_size: OutputSize, return_indices: bool = False) -> Any:
+    """Adaptive max pooling over two axes. Returns an array, or with `return_indices` a pair."""
+    return _call(_core.adaptive_max_pool(2, output_size, bool(return_indices)), input)
+
+
+def adaptive_max_pool3d(input: Any, output_size: OutputSize, return_indices: bool = False) -> Any:
+    """Adaptive max pooling over three axes. Returns an array, or with `return_indices` a pair."""
+    return _call(_core.adaptive_max_pool(3, output_size, bool(return_indices)), input)
+
+
+def conv_transpose1d(
+    input: Any,
+    weight: Any,
+    bias: Any = None,
+    stride: Sizes = 1,
+    padding: Sizes = 0,
+    output_padding: Sizes = 0,
+    groups: int = 1,
+    dilation: Sizes = 1,
+) -> Array:
+    """Transposed convolution over one axis, equal to PyTorch's up to rounding."""
+    layer = _core.conv_transpose(1, stride, padding, output_padding, groups, dilation)
+    output: Array = _call(layer, input, weight, bias)
+    return output
+
+
+def conv_transpose2d(
+    input: Any,
+    weight: Any,
+    bias: Any = None,
+    stride: Sizes = 1,
+    padding: Sizes = 0,
+    output_padding: Sizes = 0,
+    groups: int = 1,
+    dilation: Sizes = 1,
+) -> Array:
+    """Transposed convolution over two axes, equal to PyTorch's up to rounding."""
+    layer = _core.conv_transpose(2, stride, padding, output_padding, groups, dilation)
+    output: Array = _call(layer, input, weight, bias)
+    return output
+
+
+def conv_transpose3d(
+    input: Any,
+    weight: Any,
+    bias: Any = None,
+    stride: Sizes = 1,
+    padding: Sizes = 0,
+    output_padding: Sizes = 0,
+    groups: int = 1,
+    dilation: Sizes = 1,
+) -> Array:
+    """Transposed convolution over three axes, equal to PyTorch's up to rounding."""
+    layer = _core.conv_transpose(3, stride, padding, output_padding, groups, dilation)
+    output: Array = _call(layer, input, weight, bias)
+    return output

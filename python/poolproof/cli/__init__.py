@@ -1,0 +1,72 @@
+"""The `poolproof-onnx` command.
+
+A subcommand is a module with a docstring, which is its help text, an `EXAMPLE`, and the functions
+`add_arguments(parser)` and `run(arguments) -> int`. It gets `--json` from here. For bad input it
+raises `poolproof.Error`, which ends in a message and exit status 2.
+"""
+
+import argparse
+import importlib
+import io
+import os
+import sys
+from collections.abc import Sequence
+
+import poolproof
+from poolproof._text import printable
+
+# Name, module and summary. Only the module of the chosen command is imported.
+COMMANDS: list[tuple[str, str, str]] = [
+    # End of the list.
+]
+
+BAD_INPUT = 2
+
+
+def _parser(chosen: str | None) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="poolproof-onnx",
+        description="Finds and mends pooling and convolution nodes that do not give PyTorch's "
+        "answers.",
+        epilog="Exit status: 0 answered, 1 findings or failures, 2 bad input.",
+    )
+    parser.add_argument("--version", action="version", version=poolproof.__version__)
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for name, module_name, summary in COMMANDS:
+        command = commands.add_parser(
+            name,
+            help=summary,
+            formatter_class=argparse.RawDescriptionHelpFormatter,
+            allow_abbrev=False,
+        )
+        if name != chosen:
+            continue
+        module = importlib.import_module(module_name)
+        command.description = module.__doc__
+        command.epilog = f"example:\n  {module.EXAMPLE}"
+        module.add_arguments(command)
+        command.add_argument("--json", action="store_true", help="print JSON in place of text")
+        command.set_defaults(run=module.run)
+    return parser
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Runs the command and returns its exit status."""
+    words = list(sys.argv[1:] if argv is None else argv)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    arguments = _parser(words[0] if words else None).parse_args(words)
+    try:
+        status: int = arguments.run(arguments)
+        sys.stdout.flush()
+    except BrokenPipeError:
+        # The reader has left. Python would complain again when it flushes on exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    except KeyboardInterrupt:
+        return 130
+    except (poolproof.Error, OSError, MemoryError) as error:
+        message = str(error) or "there is not enough memory"
+        print(f"poolproof-onnx: {printable(message)}", file=sys.stderr)
+        return BAD_INPUT
+    return status

@@ -1,0 +1,7 @@
+"""`python -m poolproof.cli` is `poolproof-onnx`."""
+
+import sys
+
+from poolproof.cli import main
+
+sys.exit(main())
