@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <filesystem>
+#include <fstream>
 #include <initializer_list>
 #include <string>
 #include <string_view>
@@ -15,6 +16,9 @@ namespace poolproof::support {
 [[nodiscard]] Error file_error(ErrorKind kind, const std::filesystem::path& path,
                                std::string_view problem);
 
+/// Opens a regular file for binary reading, or says why it cannot.
+[[nodiscard]] Result<std::ifstream> open_file(const std::filesystem::path& path);
+
 /// The bytes of a file, or an error if it cannot be read or has more than `limit` of them.
 [[nodiscard]] Result<std::string> read_file(const std::filesystem::path& path, std::size_t limit);
 
@@ -22,7 +26,7 @@ namespace poolproof::support {
 /// several outputs can be staged first and appear together.
 class StagedFile {
  public:
-  /// Writes `parts`, one after the other, beside `path`.
+  /// Writes `parts`, one after the other, beside `path`. A device or a pipe is written at once.
   [[nodiscard]] static Result<StagedFile> write(const std::filesystem::path& path,
                                                 std::initializer_list<std::string_view> parts);
 
