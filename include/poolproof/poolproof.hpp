@@ -5,6 +5,7 @@
 
 #include <poolproof/compare.hpp>
 #include <poolproof/cpu.hpp>
+#include <poolproof/every_size.hpp>
 #include <poolproof/parse.hpp>
 #include <poolproof/rules.hpp>
 #include <poolproof/targets.hpp>

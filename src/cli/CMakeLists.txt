@@ -1,0 +1,25 @@
+poolproof_require(CLI11)
+
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+add_executable(poolproof_cli ${sources})
+set_target_properties(
+  poolproof_cli PROPERTIES OUTPUT_NAME poolproof RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin
+                           INSTALL_RPATH "$ORIGIN/../${CMAKE_INSTALL_LIBDIR}")
+target_link_libraries(poolproof_cli PRIVATE poolproof::cpu poolproof_support CLI11::CLI11)
+foreach(library poolproof_conformance poolproof_atlas)
+  if(TARGET ${library})
+    target_link_libraries(poolproof_cli PRIVATE ${library})
+  endif()
+endforeach()
+if(TARGET poolproof::cuda)
+  find_package(CUDAToolkit REQUIRED)
+  target_link_libraries(poolproof_cli PRIVATE poolproof::cuda CUDA::cudart_static)
+  target_compile_definitions(poolproof_cli PRIVATE POOLPROOF_HAS_CUDA)
+endif()
+poolproof_configure(poolproof_cli QUICK_BUILD)
+# CLI11 takes longer to optimise than all the commands' own code.
+set_source_files_properties(main.cpp PROPERTIES COMPILE_OPTIONS -O0)
+
+if(POOLPROOF_INSTALL)
+  install(TARGETS poolproof_cli)
+endif()

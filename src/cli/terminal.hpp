@@ -10,6 +10,9 @@
 
 namespace poolproof::cli {
 
+/// The columns that output for people keeps within, where it can.
+inline constexpr std::size_t line_width = 100;
+
 enum class Style : std::uint8_t { bold, faint, good, bad, warning };
 
 /// `text` in a style if standard output is a terminal and NO_COLOR is not set; otherwise as it is.
@@ -18,7 +21,7 @@ enum class Style : std::uint8_t { bold, faint, good, bad, warning };
 /// The verdict's name, styled by how much it matters.
 [[nodiscard]] std::string styled(Verdict verdict);
 
-/// `text` broken at spaces into lines of at most 100 columns, each indented and ended.
+/// `text` broken at spaces into lines of at most `line_width`, each indented and ended.
 [[nodiscard]] std::string wrapped(std::string_view text, std::size_t indent = 0);
 
 /// Writes "poolproof: warning: " and the text to standard error.

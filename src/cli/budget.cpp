@@ -1,0 +1,70 @@
+#include "cli/budget.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "support/values.hpp"
+
+namespace poolproof::cli {
+namespace {
+
+constexpr double mebibyte = 1 << 20;
+constexpr double most_bytes = 32 * 1024 * mebibyte;
+constexpr double most_taps = 1e12;
+
+double elements(const Shape& shape) { return static_cast<double>(element_count(shape)); }
+
+/// The least of our own limit, the machine's memory and the process's limits.
+double usable_bytes() {
+  double bytes = std::min(most_bytes, static_cast<double>(sysconf(_SC_PHYS_PAGES)) *
+                                          static_cast<double>(sysconf(_SC_PAGESIZE)));
+  for (const auto resource : {RLIMIT_AS, RLIMIT_DATA}) {
+    rlimit limit{};
+    if (getrlimit(resource, &limit) != 0 || limit.rlim_cur == RLIM_INFINITY) continue;
+    bytes = std::min(bytes, static_cast<double>(limit.rlim_cur));
+  }
+  return bytes;
+}
+
+}  // namespace
+
+double tap_count(const Plan& plan) {
+  double taps = elements(plan.output_shape());
+  if (!detail::PlanAccess::is_pool(plan)) {
+    const detail::ConvPlan& conv = detail::PlanAccess::conv(plan);
+    return taps * elements(plan.weight_shape()) / static_cast<double>(conv.output_channels);
+  }
+  for (const detail::PoolAxis& axis : detail::PlanAccess::pool(plan).axis) {
+    const Index longest =
+        axis.adaptive ? axis.input / std::max<Index>(axis.output, 1) + 2 : axis.kernel;
+    taps *= static_cast<double>(std::min(longest, axis.input));
+  }
+  return taps;
+}
+
+double byte_count(const Plan& plan) {
+  const double outputs = elements(plan.output_shape());
+  const double values = elements(plan.input_shape()) + elements(plan.weight_shape()) + outputs;
+  return values * static_cast<double>(element_size(plan.format().dtype)) +
+         (plan.has_indices() ? outputs * sizeof(Index) : 0);
+}
+
+Status check_affordable(const Plan& plan, int copies) {
+  const double bytes = byte_count(plan) * copies;
+  const double usable = usable_bytes();
+  if (bytes > usable) {
+    return detail::unsupported(
+        {"input"}, " ", plan.input_shape(), " and output ", plan.output_shape(), " need ",
+        support::number_text(std::ceil(bytes / mebibyte)), " MiB of memory, but the limit here is ",
+        support::number_text(std::floor(usable / mebibyte)), " MiB");
+  }
+  if (tap_count(plan) <= most_taps) return {};
+  return detail::unsupported({"layer"}, " reads up to ", support::number_text(tap_count(plan)),
+                             " taps on this input, but the limit is ",
+                             support::number_text(most_taps));
+}
+
+}  // namespace poolproof::cli

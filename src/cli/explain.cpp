@@ -1,0 +1,147 @@
+// `poolproof explain`: compares a layer in its own framework with each target.
+#include <algorithm>
+#include <memory>
+
+#include <poolproof/parse.hpp>
+#include <poolproof/targets.hpp>
+#include <poolproof/text.hpp>
+
+#include "cli/command.hpp"
+#include "cli/explanation.hpp"
+#include "cli/layer_options.hpp"
+#include "cli/terminal.hpp"
+
+namespace poolproof::cli {
+namespace {
+
+struct Options {
+  LayerOptions layer;
+  TargetOptions targets;
+  std::vector<std::string> on;
+  bool strict = false;
+  bool exact = false;
+  bool json = false;
+};
+
+/// A node copied from a viewer does not show its weight, and no verdict depends on the channels.
+Layer with_assumed_weight(const Layer& layer, const ShapeRange& input) {
+  return layer.visit([&]<class Node>(Node node) -> Layer {
+    if constexpr (detail::OneOf<Node, onnx::Conv, onnx::ConvTranspose>) {
+      const bool has_channels = input.min.size() > 1 && input.min[1] == input.max[1];
+      if (!node.weight.empty() || node.kernel_shape.empty() || !has_channels || node.group < 1 ||
+          input.min[1] < node.group) {
+        return layer;
+      }
+      node.weight = {input.min[1], input.min[1] / node.group};
+      for (const Index size : node.kernel_shape) node.weight.push_back(size);
+      warn("without --weight, the output is taken to have as many channels as the input");
+      return node;
+    } else {
+      return layer;
+    }
+  });
+}
+
+Result<Question> read_question(const Options& o) {
+  const Result<Layer> layer = o.layer.read_layer();
+  POOLPROOF_TRY(layer);
+  const Result<ShapeRange> input = parse_shape_range(o.layer.input);
+  if (!input) return detail::invalid({"input"}, ": ", input.error().message());
+  const Result<Format> format = o.layer.read_format();
+  POOLPROOF_TRY(format);
+  const Result<Target> own = o.targets.applied_to(own_target(*layer));
+  POOLPROOF_TRY(own);
+  return Question{with_assumed_weight(*layer, *input), *input, *format, *own, o.exact};
+}
+
+Result<std::vector<Target>> read_targets(const Options& o, const Target& own) {
+  if (o.on.empty()) return known_targets(own.opset(), own.optimize());
+  std::vector<Target> targets;
+  for (const std::string& text : o.on) {
+    const Result<Target> target = o.targets.target(text);
+    POOLPROOF_TRY(target);
+    targets.push_back(*target);
+  }
+  return targets;
+}
+
+Result<ShapeRange> output_on(const Question& q, const Target& target) {
+  if (!q.input.is_static()) return output_range(q.layer, q.input, target, q.format);
+  const Result<Plan> planned = plan(q.layer, q.input.min, target, q.format);
+  POOLPROOF_TRY(planned);
+  return ShapeRange{planned->output_shape(), planned->output_shape()};
+}
+
+Result<Answer> compare_with(const Question& q, const Target& target) {
+  if (q.input.is_static()) {
+    const Result<Comparison> found = compare(q.layer, q.input.min, q.own, target, q.format);
+    POOLPROOF_TRY(found);
+    return Answer{target, *found, found->evidence()};
+  }
+  const Result<RangeComparison> found =
+      compare_every_size(q.layer, q.input, q.own, target, q.format);
+  POOLPROOF_TRY(found);
+  return Answer{target, found->representative(), found->evidence(), {}, *found};
+}
+
+Result<Answer> answer_for(const Question& q, const Target& target) {
+  Result<Answer> answer = compare_with(q, target);
+  if (!answer) return answer;
+  if (const Result<ShapeRange> output = output_on(q, target)) answer->output = *output;
+  return answer;
+}
+
+Result<Exit> run(const Options& o) {
+  const Result<Question> question = read_question(o);
+  POOLPROOF_TRY(question);
+  const Result<std::vector<Target>> targets = read_targets(o, question->own);
+  POOLPROOF_TRY(targets);
+  const Result<ShapeRange> output = output_on(*question, question->own);
+  POOLPROOF_TRY(output);
+
+  Explanation explanation{*question, *output};
+  for (const Target& target : *targets) {
+    const Result<Answer> answer = answer_for(*question, target);
+    if (answer) {
+      explanation.answers.push_back(*answer);
+    } else if (o.on.empty() && target != question->own) {
+      warn(to_string(target) + " is left out: " + std::string(answer.error().message()));
+    } else {
+      return answer.error();
+    }
+  }
+  if (o.json) {
+    print_json(explanation);
+  } else {
+    print_text(explanation);
+  }
+  const bool found = std::ranges::any_of(
+      explanation.answers, [](const Answer& a) { return is_finding(a.comparison.verdict()); });
+  return o.strict && found ? Exit::findings : Exit::ok;
+}
+
+}  // namespace
+
+Command explain_command() {
+  const auto o = std::make_shared<Options>();
+  Command command{
+      .name = "explain",
+      .summary = "Show where a layer's answer changes between frameworks, why, and what mends it",
+      .examples =
+          "poolproof explain 'avg_pool2d(3, 2, 1, ceil_mode=True)' --input 1x1x4x4\n"
+          "poolproof explain 'nn.AdaptiveAvgPool2d(6)' --input '1x2048x?x?' --on tensorrt@10",
+      .arguments = {},
+      .run = [o] { return run(*o); }};
+  o->layer.add_to(command);
+  command.arguments.push_back(
+      {"--on", "TARGET",
+       "torch, onnx, onnx-inference, onnxruntime@1.23.2, tensorrt@10, ... (default: all)", &o->on});
+  o->targets.add_to(command);
+  command.arguments.insert(command.arguments.end(),
+                           {{"--exact", "", "Offer only rewrites that give equal bits", &o->exact},
+                            {"--strict", "", "Exit with 1 if there is a finding", &o->strict},
+                            json_flag(o->json)});
+  return command;
+}
+
+}  // namespace poolproof::cli

@@ -1,0 +1,59 @@
+// An explanation for programs: one entry per target.
+#include <iostream>
+
+#include <poolproof/text.hpp>
+
+#include "cli/explanation.hpp"
+#include "support/json.hpp"
+
+namespace poolproof::cli {
+namespace {
+
+using support::Json;
+using support::json_of;
+
+/// A size that varies is null.
+Json sizes_of(const ShapeRange& range) {
+  Json sizes = Json::array();
+  for (int i = 0; i < range.min.size(); ++i) {
+    sizes.push_back(range.min[i] == range.max[i] ? Json(range.min[i]) : Json());
+  }
+  return sizes;
+}
+
+Json entry_for(const Question& question, const Answer& answer) {
+  const Comparison& comparison = answer.comparison;
+  const std::string target = to_string(answer.target);
+  Json entry = {{"target", target},
+                {"verdict", name(comparison.verdict())},
+                {"shape", answer.output ? sizes_of(*answer.output) : Json()},
+                {"cause", explain(comparison, in_own_framework(question), "on " + target)},
+                {"cause_id", name(comparison.cause())},
+                {"evidence", name(answer.evidence)},
+                {"witness", comparison.witness().empty() ? Json() : json_of(comparison.witness())}};
+  if (answer.range) {
+    const std::optional<Shape> smallest = answer.range->smallest_counterexample();
+    entry["condition"] = answer.range->condition();
+    entry["smallest_counterexample"] = smallest ? json_of(*smallest) : Json();
+  }
+  return entry;
+}
+
+}  // namespace
+
+void print_json(const Explanation& explanation) {
+  const Question& question = explanation.question;
+  Json targets = Json::array();
+  for (const Answer& answer : explanation.answers) targets.push_back(entry_for(question, answer));
+  std::cout << support::json_text({{"layer", to_string(question.layer)},
+                                   {"input", sizes_of(question.input)},
+                                   {"dtype", name(question.format.dtype)},
+                                   {"layout", name(question.format.layout)},
+                                   {"opset", question.own.opset()},
+                                   {"optimize", question.own.optimize()},
+                                   {"shape", sizes_of(explanation.output)},
+                                   {"targets", targets}})
+            << '\n';
+}
+
+}  // namespace poolproof::cli

@@ -1,0 +1,153 @@
+// An explanation for people: findings first, and targets with the same answer together.
+#include <algorithm>
+#include <iostream>
+
+#include <poolproof/text.hpp>
+
+#include "cli/explain_cells.hpp"
+#include "cli/explain_sizes.hpp"
+#include "cli/explain_versions.hpp"
+#include "cli/explanation.hpp"
+#include "cli/terminal.hpp"
+
+namespace poolproof::cli {
+namespace {
+
+/// Targets about which there is the same to say.
+struct Group {
+  const Answer* first;
+  std::string reasons;
+  std::vector<Target> targets;
+};
+
+std::string evidence_text(Evidence evidence, const Target& target) {
+  switch (evidence) {
+    case Evidence::measured:
+      return "measured";
+    case Evidence::documented:
+      return target.framework() == Framework::onnx ? "documented" : "documented, not run";
+    case Evidence::reported:
+      return "reported by users, not run";
+    case Evidence::assumed:
+      break;
+  }
+  return "assumed from a neighbouring version, not run";
+}
+
+std::string capitalised(std::string text) {
+  if (!text.empty() && text[0] >= 'a' && text[0] <= 'z') text[0] = static_cast<char>(text[0] - 32);
+  return text;
+}
+
+/// An output range, in which a size that depends on the input is a question mark.
+std::string output_text(const ShapeRange& range) {
+  std::string text;
+  for (int i = 0; i < range.min.size(); ++i) {
+    if (i > 0) text += 'x';
+    text += range.min[i] == range.max[i] ? std::to_string(range.min[i]) : "?";
+  }
+  return text;
+}
+
+std::string reasons_for(const Question& question, const Answer& answer) {
+  const Comparison& comparison = answer.comparison;
+  const bool finding = is_finding(comparison.verdict());
+  const std::string here = in_own_framework(question);
+  std::string text;
+  if (answer.range) {
+    const std::string smallest = to_string(comparison.expected().input_shape());
+    text += wrapped(capitalised(answer.range->condition()) +
+                        (finding ? ". The smallest counterexample is " + smallest + "." : "."),
+                    2);
+  }
+  text += wrapped(explain(comparison, here, "here"), 2);
+  if (!finding) return text;
+  if (comparison.actual())
+    text += size_formula(question.layer, *comparison.actual(), answer.target);
+  for (std::size_t i = 1; answer.range && i < answer.range->findings().size(); ++i) {
+    const Comparison& other = answer.range->findings()[i];
+    text +=
+        wrapped("Also " + std::string(name(other.verdict())) + ", first at " +
+                    to_string(other.expected().input_shape()) + ". " + explain(other, here, "here"),
+                2);
+  }
+  return text;
+}
+
+std::vector<Group> grouped(const Explanation& explanation) {
+  const Question& question = explanation.question;
+  std::vector<Group> groups;
+  for (const Answer& answer : explanation.answers) {
+    const bool says_nothing = answer.target == question.own && explanation.answers.size() > 1 &&
+                              question.own.framework() == Framework::torch;
+    if (says_nothing) continue;
+    const std::string reasons = reasons_for(question, answer);
+    const auto alike = std::ranges::find_if(groups, [&](const Group& group) {
+      return group.reasons == reasons &&
+             evidence_text(group.first->evidence, group.first->target) ==
+                 evidence_text(answer.evidence, answer.target) &&
+             group.first->comparison.verdict() == answer.comparison.verdict();
+    });
+    if (alike == groups.end()) {
+      groups.push_back({&answer, reasons, {answer.target}});
+    } else {
+      alike->targets.push_back(answer.target);
+    }
+  }
+  // Wrong answers come before refusals and open questions, and agreement comes last.
+  std::ranges::stable_sort(groups, {}, [](const Group& group) {
+    const Verdict verdict = group.first->comparison.verdict();
+    return !is_finding(verdict)          ? 3
+           : verdict < Verdict::refused  ? 0
+           : verdict == Verdict::refused ? 1
+                                         : 2;
+  });
+  return groups;
+}
+
+void print_heading(const Explanation& explanation) {
+  const Question& question = explanation.question;
+  std::string setting = to_string(question.input) + " -> " + output_text(explanation.output) + " " +
+                        in_own_framework(question) + ", " +
+                        std::string(name(question.format.dtype));
+  if (question.format.layout == Layout::channels_last) setting += ", channels last";
+  setting += ". ONNX targets: opset " + std::to_string(question.own.opset()) + ", optimiser " +
+             (question.own.optimize() ? "on." : "off.");
+  std::cout << styled(Style::bold, to_string(question.layer)) << '\n' << wrapped(setting);
+  if (!question.input.is_static()) return;
+  const Plan& own = explanation.answers[0].comparison.expected();
+  std::cout << size_formula(question.layer, own, question.own)
+            << expressible_sizes(question.layer, own);
+}
+
+void print_group(const Question& question, const Group& group) {
+  const Answer& answer = *group.first;
+  std::cout << '\n'
+            << styled(answer.comparison.verdict()) << " on " << names_of(group.targets) << " ("
+            << evidence_text(answer.evidence, answer.target) << ")\n"
+            << group.reasons
+            << differing_cells(answer.comparison, to_string(question.own),
+                               to_string(answer.target));
+}
+
+}  // namespace
+
+void print_text(const Explanation& explanation) {
+  const Question& question = explanation.question;
+  print_heading(explanation);
+  const std::vector<Group> groups = grouped(explanation);
+  for (const Group& group : groups) print_group(question, group);
+  if (std::ranges::any_of(explanation.answers,
+                          [](const Answer& a) { return a.comparison.indices_renumbered(); })) {
+    std::cout << '\n'
+              << wrapped(
+                     "Note: PyTorch numbers indices within each plane, and ONNX over the whole "
+                     "tensor. Exporters convert between the two.");
+  }
+  if (groups.empty() || !is_finding(groups[0].first->comparison.verdict())) return;
+  const Shape input = groups[0].first->comparison.expected().input_shape();
+  std::cout << "\nEvery opset and version, on " << to_string(input) << ":\n"
+            << verdict_table(question, input);
+}
+
+}  // namespace poolproof::cli

@@ -1,0 +1,52 @@
+// The arguments that several commands share, declared and read in one way.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include <poolproof/format.hpp>
+#include <poolproof/layer.hpp>
+#include <poolproof/result.hpp>
+#include <poolproof/target.hpp>
+
+#include "cli/command.hpp"
+
+namespace poolproof::cli {
+
+/// --opset and --optimize.
+struct TargetOptions {
+  int opset = default_opset;
+  std::string optimize = "on";
+
+  void add_to(Command& command);
+
+  /// Reads a TARGET and applies both options to it.
+  [[nodiscard]] Result<Target> target(std::string_view text) const;
+
+  /// Applies both options, or says what is wrong with them.
+  [[nodiscard]] Result<Target> applied_to(const Target& target) const;
+};
+
+/// LAYER, --input, --weight, --dtype and --channels-last.
+struct LayerOptions {
+  std::string layer;
+  std::string input;
+  std::optional<std::string> weight;
+  std::optional<std::string> dtype;
+  bool channels_last = false;
+
+  /// With `takes_files`, the help says that tensors may be .npy files.
+  void add_to(Command& command, bool takes_files = false);
+
+  /// The layer, with --weight read as a shape.
+  [[nodiscard]] Result<Layer> read_layer() const;
+
+  /// The element type is `fallback` unless --dtype is given.
+  [[nodiscard]] Result<Format> read_format(DType fallback = DType::float32) const;
+};
+
+/// --json.
+[[nodiscard]] Argument json_flag(bool& variable);
+
+}  // namespace poolproof::cli
