@@ -122,6 +122,15 @@ class ConditionWriter {
     return clauses;
   }
 
+  /// The axes that a clause names, as a key to sort clauses by.
+  [[nodiscard]] std::vector<std::size_t> axes_in(const std::string& clause) const {
+    std::vector<std::size_t> axes;
+    for (std::size_t a = 0; a < names_.size(); ++a) {
+      if (clause.find(names_[a]) != std::string::npos) axes.push_back(a);
+    }
+    return axes;
+  }
+
   /// Stops once there are more than `most_clauses`. Large sizes go first, as the general case.
   [[nodiscard]] std::vector<std::string> clauses() const {
     std::vector<std::string> all;
@@ -136,7 +145,7 @@ class ConditionWriter {
       for (const std::string& clause : clauses_of(box)) {
         if (std::find(all.begin(), all.end(), clause) != all.end()) continue;
         const auto later_axis = [&](const std::string& other) {
-          return names_.find(other[0]) > names_.find(clause[0]);
+          return axes_in(other) > axes_in(clause);
         };
         all.insert(std::find_if(all.begin(), all.end(), later_axis), clause);
       }

@@ -76,24 +76,43 @@ inline Index most_cropped(const Node& node) {
   return 2 * cropped;
 }
 
-inline SizePattern sliding_pattern(const Node& node, int i, SizeHabits habits) {
+/// What the rules can tell about an axis without dilation, in a layer without padding.
+inline Index unpadded_key(const Slide& slide) {
+  const Index steps = floor_div(slide.slack(), slide.stride);
+  const Index last_start = ceil_div(slide.slack(), slide.stride) * slide.stride;
+  Index key = min(max(steps, -3), 0) + 3;
+  key = key * 3 + min(slide.slack() - steps * slide.stride, 2);
+  key = key * 3 + min(max(last_start - slide.input, -1), 1) + 1;
+  key = key * (taps_that_show_order + 1) + min(slide.input, taps_that_show_order);
+  key = key * 2 + (slide.stride == 1 && slide.slack() == 0 ? 1 : 0);
+  return key * 2 + (slide.stride <= 2 && slide.input > widest_vector_row ? 1 : 0);
+}
+
+inline SizePattern sliding_pattern(const Layer& layer, const Node& node, int i, SizeHabits habits) {
   const Slide slide = node.slide(i);
   const SizeSpan pads = total_padding(node, i);
   // Below this, every formula gives a negative size. SAME always leaves an output.
   const Index too_short = node.is_same() ? 0 : slide.extent() - pads.last - 2 * slide.stride;
   const Index settled = slide.extent() + slide.stride + most_cropped(node);
   SizePattern pattern{.period = slide.stride, .irregular = {{0, 0}, {too_short, settled - 1}}};
-  if (!node.is_pool()) return pattern;
-  if (habits.picks_kernels && i > 0 && i == node.rank() - 1 && slide.stride <= 2) {
+  if (node.is_pool() && habits.picks_kernels && i > 0 && i == node.rank() - 1 &&
+      slide.stride <= 2) {
     pattern.irregular.push_back({widest_vector_row - pads.last, widest_vector_row - pads.first});
   }
-  if (habits.float_sizes) {
-    const Index exact = exact_in_float + slide.extent() - pads.last - slide.stride;
-    pattern.irregular.push_back({exact + 1, max_extent});
-    // The same limit holds for a kernel that is far too long.
-    if (slide.extent() - pads.first + slide.stride > exact_in_float) {
-      pattern.irregular.push_back({0, settled});
-    }
+  SizeSpan exact{0, max_extent};
+  if (node.is_pool() && habits.float_sizes) {
+    exact = {slide.extent() - pads.first + slide.stride - exact_in_float,
+             slide.extent() - pads.last - slide.stride + exact_in_float};
+    pattern.irregular.push_back({0, exact.first - 1});
+    pattern.irregular.push_back({exact.last + 1, max_extent});
+  }
+  const bool fixed_divisor =
+      layer.is<torch::AvgPool>() && layer.as<torch::AvgPool>().divisor_override.has_value();
+  if (all_equal(node.pads, 0) && !node.has_auto_pad() && slide.dilation == 1 && !fixed_divisor) {
+    pattern.key = [slide, exact](Index size) {
+      if (size < exact.first || size > exact.last) return -1 - size;
+      return unpadded_key({size, slide.kernel, slide.stride});
+    };
   }
   return pattern;
 }
@@ -158,7 +177,7 @@ inline SizePattern spatial_pattern(const Layer& layer, const Node& node, int i, 
   const Index requested = requested_size(layer, i, node.rank());
   if (is_adaptive(layer) || node.global) return adaptive_pattern(requested, habits);
   if (node.operation == Operation::conv_transpose) return transposed_pattern(node, i, requested);
-  return sliding_pattern(node, i, habits);
+  return sliding_pattern(layer, node, i, habits);
 }
 
 /// Reads into `node` those of the layer's attributes that do not depend on the input's sizes.
