@@ -153,7 +153,7 @@ inline constexpr CauseInfo causes[] = {
      "At this opset the text gives two different output sizes for auto_pad."},
     {"cpu_dependent", Verdict::unknown,
      "The optimiser picks a kernel by the CPU's vector width, and the kernels disagree."},
-    {"garbage", Verdict::unknown, "The runtime returns wrong values without an error."},
+    {"garbage", Verdict::unknown, "The runtime returns wrong values without an error, or crashes."},
 };
 
 inline constexpr int cause_count = sizeof(causes) / sizeof(causes[0]);

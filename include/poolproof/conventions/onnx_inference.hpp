@@ -12,7 +12,7 @@ namespace poolproof::detail::inference_rules {
 inline constexpr std::string_view who = "ONNX shape inference";
 
 /// The releases of the onnx package that the rules have been held against, oldest first.
-inline constexpr Version recorded[] = {{1, 22, 0}};
+inline constexpr Version recorded[] = {{1, 24, 0}};
 
 constexpr Provenance provenance(Version version) {
   Provenance known{.evidence = Evidence::assumed, .promise = Promise::shape};

@@ -28,6 +28,8 @@ constexpr bool is_computed_in_float(DType dtype) {
 }
 
 constexpr bool allows_dtype(const Node& node) {
+  constexpr int oldest_cast = 6;
+  if (node.format.dtype == DType::float16 && node.opset < oldest_cast) return false;
   if (is_computed_in_float(node.format.dtype)) return true;
   if (node.operation != Operation::max_pool || node.global) return false;
   if (node.format.dtype == DType::float64) return node.opset >= 8;
@@ -40,8 +42,12 @@ constexpr Status check_loadable(const Node& node, const Runtime& runtime) {
                    runtime.version.major, ".", runtime.version.minor, " loads at most ",
                    runtime.newest_opset);
   }
+  if (node.is_average() && !node.global && node.opset < 7) {
+    return refused(Cause::opset_too_old, {"opset"}, " is ", node.opset,
+                   ", but ONNX Runtime has AveragePool from opset 7");
+  }
   if (!allows_dtype(node)) return dtype_refusal(node, who);
-  return runtime.has(checks_attributes) ? refuse_negative_pads(node, who) : Status{};
+  return runtime.has(checks_pads) ? refuse_negative("pads", node.pads, who) : Status{};
 }
 
 /// SAME is computed for the undilated kernel, and a negative total is split toward zero.
@@ -97,7 +103,7 @@ constexpr Path unoptimised_path(const Node& node, const Runtime& runtime) {
     if (runtime.has(ceil_pad_takes_loop) && node.ceil_mode == 1 && node.count_include_pad != 0) {
       return Path::loop;
     }
-  } else if (node.indices || !all_equal(node.dilations, 1) ||
+  } else if (node.indices || node.storage_order != 0 || !all_equal(node.dilations, 1) ||
              !is_computed_in_float(node.format.dtype)) {
     return Path::loop;
   }
@@ -188,7 +194,7 @@ constexpr Result<Plan> plan_pool_on(Path path, const Node& node, const Runtime& 
     if (outputs < 0) return kernel_too_long({"kernel_shape", i}, slide, outputs, 0, who);
     const Index least_pad = min(slide.pads.begin, slide.pads.end);
     if (least_pad < 0 && path != Path::loop && path != Path::nchwc &&
-        runtime.has(checks_attributes)) {
+        runtime.has(checks_same_pads)) {
       return refused(Cause::negative_same_pad, {"auto_pad"}, " gives axis ", i, " a pad of ",
                      least_pad, ", but ONNX Runtime needs at least 0");
     }
@@ -197,8 +203,9 @@ constexpr Result<Plan> plan_pool_on(Path path, const Node& node, const Runtime& 
     known.quirks.add(Cause::same_ignores_dilation, node.is_same() && slide.extent() > slide.kernel);
     known.quirks.add(Cause::pads_with_auto_pad, node.has_pads && node.has_auto_pad());
   }
-  if (path == Path::vector && p.axis[2].pad_begin < 0) {
-    // The kernel then writes in front of its row buffer.
+  // The vector kernel writes in front of its row buffer, and NCHWc divides by the output's height.
+  if ((path == Path::vector && p.axis[2].pad_begin < 0) ||
+      (path == Path::nchwc && p.axis[1].output == 0)) {
     known.doubt = Cause::garbage;
     known.promise = Promise::shape;
   }
@@ -207,17 +214,23 @@ constexpr Result<Plan> plan_pool_on(Path path, const Node& node, const Runtime& 
   return PlanAccess::make(p, known);
 }
 
+/// Whether plans with equal windows and divisors also treat NaN, -inf and signed zeros alike.
+constexpr bool same_bits(const PoolPlan& a, const PoolPlan& b) {
+  return a.order == b.order &&
+         (a.reduction == Reduction::average || (a.take == b.take && a.start == b.start));
+}
+
 /// What can be said of two plans when the CPU decides between them.
 constexpr Result<Plan> either(const Result<Plan>& wide, const Result<Plan>& narrow) {
   if (!wide && !narrow) return wide;
   Plan plan = wide ? *wide : *narrow;
   Provenance& known = PlanAccess::provenance(plan);
   const PoolPlan& a = PlanAccess::pool(plan);
-  if (!wide || !narrow ||
+  if (!wide || !narrow || wide->doubt() != narrow->doubt() ||
       find_difference(a, PlanAccess::pool(*narrow)).verdict != Verdict::identical) {
     known.doubt_if(true, Cause::cpu_dependent);
     known.promise = Promise::shape;
-  } else if (known.promise == Promise::bits && !same_rounding(a, PlanAccess::pool(*narrow))) {
+  } else if (known.promise == Promise::bits && !same_bits(a, PlanAccess::pool(*narrow))) {
     known.promise = Promise::rounding;
   }
   return plan;

@@ -30,7 +30,10 @@ constexpr Result<Plan> plan_conv(const Node& node, const Runtime& runtime) {
 }
 
 constexpr Result<Plan> plan_conv_transpose(const Node& node, const Runtime& runtime) {
-  const bool strict = runtime.has(checks_attributes);
+  if (runtime.has(checks_output_padding)) {
+    POOLPROOF_TRY(refuse_negative("output_padding", node.output_padding, who));
+  }
+  const bool strict = runtime.has(checks_output_shape);
   // Older releases also take an output_shape that starts with N and C.
   const int skipped = !strict && node.output_shape.size() == node.rank() + 2 ? 2 : 0;
   if (skipped == 0) POOLPROOF_TRY(refuse_output_shape_rank(node, who));
@@ -41,9 +44,11 @@ constexpr Result<Plan> plan_conv_transpose(const Node& node, const Runtime& runt
     const Index extra = node.output_padding[i];
     const Index full = axis.uncropped() + extra;
     const Margins pads = node.slide(i).pads;
-    if (strict && extra >= axis.stride) {
+    const Index limit = strict ? axis.stride : max(axis.stride, axis.dilation);
+    if (runtime.has(checks_output_padding) && extra >= limit) {
       return refused(Cause::output_padding_limit, {"output_padding", i}, " is ", extra,
-                     ", but ONNX Runtime needs it below the stride, ", axis.stride);
+                     ", but ONNX Runtime needs it below the ",
+                     limit == axis.stride ? "stride, " : "dilation, ", limit);
     }
     if (node.output_shape.empty() && !node.is_same()) {
       axis.output = full - pads.begin - pads.end;

@@ -22,13 +22,19 @@ enum Trait : std::uint32_t {
   nchwc_at_new_opsets = 1U << 4U,
   /// AveragePool with ceil_mode and count_include_pad always takes the plain loop.
   ceil_pad_takes_loop = 1U << 5U,
-  /// Negative pads, an output_padding of a stride or more, and an oversized output_shape are
-  /// errors.
-  checks_attributes = 1U << 6U,
   /// The plain MaxPool loop starts from the first tap, not from the lowest value.
-  max_starts_at_first_tap = 1U << 7U,
+  max_starts_at_first_tap = 1U << 6U,
   /// Conv raises a negative SAME total by one before it splits it.
-  raises_negative_conv_total = 1U << 8U,
+  raises_negative_conv_total = 1U << 7U,
+  /// An output_padding that is negative, or below neither stride nor dilation, is an error.
+  checks_output_padding = 1U << 8U,
+  /// Negative pads are an error.
+  checks_pads = 1U << 9U,
+  /// ConvTranspose refuses an output_shape that starts with N and C, and an output_shape or
+  /// output_padding that reaches a whole stride past the kernel.
+  checks_output_shape = 1U << 10U,
+  /// The MLAS pooling kernels refuse a negative pad that SAME gave them.
+  checks_same_pads = 1U << 11U,
 };
 
 /// A recorded release, and what changed since the row above.
@@ -41,17 +47,22 @@ struct Release {
 
 // clang-format off
 inline constexpr Release releases[] = {
-//  version      opset  gains                                       loses
-    {{1, 19, 2}, 21,    float_sizes | keeps_last_window,            0},
-    {{1, 20, 1}, 21,    raises_negative_conv_total,                 0},
-    {{1, 21, 1}, 22,    loop_clips_divisor | clips_with_wrong_pad,  float_sizes | keeps_last_window},
-    {{1, 22, 1}, 22,    0,                                          0},
-    {{1, 23, 2}, 23,    0,                                          0},
-    {{1, 24, 2}, 25,    0,                                          0},
-    {{1, 26, 0}, 26,    nchwc_at_new_opsets,                        clips_with_wrong_pad},
-    {{1, 30, 0}, 26,    ceil_pad_takes_loop | checks_attributes |
-                        max_starts_at_first_tap,                    0},
-    {{1, 32, 0}, 26,    0,                                          0},
+//  version      opset  gains                                           loses
+    {{1, 19, 2}, 21,    float_sizes | keeps_last_window,                0},
+    {{1, 20, 1}, 21,    raises_negative_conv_total,                     0},
+    {{1, 21, 1}, 22,    loop_clips_divisor | clips_with_wrong_pad,      float_sizes | keeps_last_window},
+    {{1, 22, 1}, 22,    0,                                              0},
+    {{1, 23, 2}, 23,    0,                                              0},
+    {{1, 24, 2}, 25,    0,                                              0},
+    {{1, 24, 4}, 25,    0,                                              0},
+    {{1, 25, 1}, 26,    nchwc_at_new_opsets,                            clips_with_wrong_pad},
+    {{1, 26, 0}, 26,    0,                                              0},
+    {{1, 27, 0}, 26,    checks_output_padding,                          0},
+    {{1, 28, 0}, 26,    checks_pads | checks_output_shape,              0},
+    {{1, 29, 0}, 26,    ceil_pad_takes_loop | max_starts_at_first_tap,  0},
+    {{1, 30, 0}, 26,    checks_same_pads,                               0},
+    {{1, 31, 1}, 26,    0,                                              0},
+    {{1, 32, 0}, 28,    0,                                              0},
 };
 // clang-format on
 

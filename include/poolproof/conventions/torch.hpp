@@ -116,10 +116,16 @@ constexpr Status adaptive_axes(Dims output_size, const Shape& input, PoolPlan& p
   return {};
 }
 
-/// With one channel or one cell per plane the two layouts are the same memory, which PyTorch
-/// treats as contiguous.
+/// PyTorch tells the layouts apart by their strides, which differ once an image has two elements.
 constexpr bool takes_channels_last_kernel(const PoolPlan& plan) {
-  return plan.format.layout == Layout::channels_last && plan.channels > 1 && plan.input_plane() > 1;
+  return plan.format.layout == Layout::channels_last && plan.batch > 0 &&
+         plan.channels * plan.input_plane() > 1;
+}
+
+/// The channels that fill whole vectors in a channels-last kernel. On x86-64 the pooling kernels
+/// use 32 bytes whatever the CPU has.
+constexpr Index vectorised_channels(const PoolPlan& plan) {
+  return plan.channels - plan.channels % (32 / element_size(plan.format.dtype));
 }
 
 constexpr Result<Plan> plan(const torch::AvgPool& o, const Shape& input, Format format) {
@@ -153,6 +159,14 @@ constexpr Result<Plan> plan(const torch::MaxPool& o, const Shape& input, Format 
     return no_kernel_for(format.dtype, "max_pool", p.rank);
   }
   if (o.return_indices) p.indexing = Indexing::plane;
+  if (!takes_channels_last_kernel(p)) return PlanAccess::make(p, {});
+  // This kernel keeps its indices in integers of the element's size.
+  if (element_size(format.dtype) == 1 && p.input_plane() > INT8_MAX) {
+    return refused(Cause::dtype_unsupported, {"input"}, " has ", p.input_plane(),
+                   " cells per plane, but PyTorch's channels-last max pooling takes at most ",
+                   INT8_MAX, " for ", name(format.dtype));
+  }
+  if (p.rank == 3 && o.return_indices) p.depthless_from = vectorised_channels(p);
   return PlanAccess::make(p, {});
 }
 
@@ -160,7 +174,7 @@ constexpr Result<Plan> plan(const torch::MaxPool& o, const Shape& input, Format 
 /// x86-64 builds use for it.
 constexpr void use_mean(PoolPlan& p) {
   p.lanes = p.format.dtype == DType::float64 ? 4 : 8;
-  if (takes_channels_last_kernel(p)) {
+  if (takes_channels_last_kernel(p) && p.channels > 1 && p.input_plane() > 1) {
     const Index block = p.channels < p.lanes ? 4 : 4 * p.lanes;
     p.order = Order::cascade_channels;
     p.blocked_channels = p.channels - p.channels % block;
@@ -182,8 +196,7 @@ constexpr Result<Plan> plan(const torch::AdaptiveAvgPool& o, const Shape& input,
   if (p.rank == 3) {
     p.rounds_every_step = is_16_bit(format.dtype);
   } else if (takes_channels_last_kernel(p)) {
-    const Index vector = 32 / element_size(format.dtype);
-    p.per_axis_from = p.channels - p.channels % vector;
+    p.per_axis_from = vectorised_channels(p);
   }
   return PlanAccess::make(p, {});
 }

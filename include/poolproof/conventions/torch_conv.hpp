@@ -90,16 +90,21 @@ constexpr Result<Plan> plan(torch::Conv o, const Shape& input, Format format) {
 constexpr Result<Plan> plan(torch::ConvTranspose o, const Shape& input, Format format) {
   Result<ConvPlan> p = begin_convolution(o, input, format, true);
   POOLPROOF_TRY(p);
+  const bool computes = p->batch > 0;  // An empty batch reaches no kernel, and none of its checks.
   for (int i = 0; i < p->rank; ++i) {
     ConvAxis& axis = p->spatial(i);
-    if (o.output_padding[i] >= max(axis.stride, axis.dilation)) {
+    if (computes && o.output_padding[i] >= max(axis.stride, axis.dilation)) {
       return refused(Cause::output_padding_limit, {"output_padding", i}, " is ",
                      o.output_padding[i], ", but PyTorch needs it below the stride, ", axis.stride,
                      ", or the dilation, ", axis.dilation);
     }
     axis.begin = o.padding[i];
     axis.output = axis.uncropped() + o.output_padding[i] - 2 * o.padding[i];
-    if (axis.output < 1) return cropped_away({"padding", i}, o.padding[i], axis.output, 1, who);
+    // oneDNN, where PyTorch happens to choose it, returns an output of size 0 instead.
+    const Index least = computes ? 1 : 0;
+    if (axis.output < least) {
+      return cropped_away({"padding", i}, o.padding[i], axis.output, least, who);
+    }
   }
   return PlanAccess::make(*p, {.promise = Promise::rounding});
 }

@@ -124,7 +124,7 @@ struct PoolPlan {
 
   // Averages. Sums are kept in float32 for 16-bit types, and in the element type otherwise.
   Divisor divisor = Divisor::real_taps;
-  bool adds_zero = false;          ///< +0 is added to the quotient, which turns -0 into +0.
+  bool adds_zero = false;          ///< +0 is added to the rounded result, which turns -0 into +0.
   bool rounds_every_step = false;  ///< Each sum and quotient is rounded to the element type.
   Index fixed_divisor = 1;
   Index per_axis_from = no_limit;  ///< From this channel on, divide by each axis's count in turn.
@@ -135,6 +135,7 @@ struct PoolPlan {
   Take take = Take::greater_or_nan;
   Start start = Start::minus_infinity;
   Indexing indexing = Indexing::none;
+  Index depthless_from = no_limit;  ///< From this channel on, the index starts at depth 0.
 
   /// Spatial axis `i` of the layer, for i in [0, rank).
   [[nodiscard]] constexpr const PoolAxis& spatial(int i) const { return axis[3 - rank + i]; }
@@ -176,6 +177,16 @@ struct PoolPlan {
       return offset + (w * axis[1].input + h) * axis[0].input + d;
     }
     return offset + (d * axis[1].input + h) * axis[2].input + w;
+  }
+
+  /// The index reported for a cell in which no tap was taken.
+  [[nodiscard]] constexpr Index start_index(Index plane, const Cell& cell) const {
+    if (start != Start::minus_infinity) {
+      return index_of(plane, rank > 2 ? -1 : 0, rank > 1 ? -1 : 0, -1);
+    }
+    const bool depthless = depthless_from < channels && plane % channels >= depthless_from;
+    return index_of(plane, depthless ? 0 : cell.window[0].first, cell.window[1].first,
+                    cell.window[2].first);
   }
 };
 

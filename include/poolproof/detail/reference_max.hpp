@@ -93,16 +93,13 @@ Maximum<W> maximum(const PoolPlan& plan, const Cell& cell, Index w, Stream<W> ta
 
 /// The index that the plan reports for position `tap` of a window.
 inline Index reported_index(const PoolPlan& plan, const Cell& cell, Index plane, Index tap) {
+  if (tap < 0) return plan.start_index(plane, cell);
   Index position[3] = {};
   Index rest = tap;
   for (int a = 2; a >= 3 - plan.rank; --a) {
     const Window& window = cell.window[a];
-    if (tap >= 0) {
-      position[a] = window.first + rest % window.count * window.step;
-      rest /= window.count;
-    } else {
-      position[a] = plan.start == Start::minus_infinity ? window.first : -1;
-    }
+    position[a] = window.first + rest % window.count * window.step;
+    rest /= window.count;
   }
   return plan.index_of(plane, position[0], position[1], position[2]);
 }

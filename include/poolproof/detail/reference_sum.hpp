@@ -138,7 +138,8 @@ T average(const PoolPlan& plan, const Cell& cell, Index channel, Stream<Wide<T>>
         value = after_step<T>(plan, value / after_step<T>(plan, static_cast<W>(window.count)));
       }
     }
-    return static_cast<T>(plan.adds_zero ? value + W{0} : value);
+    const auto result = static_cast<T>(value);
+    return plan.adds_zero ? static_cast<T>(static_cast<W>(result) + W{0}) : result;
   }
 }
 
