@@ -1,0 +1,66 @@
+// The rewrite catalogue: standard ONNX nodes that compute on a target what a layer is meant to.
+//
+// This header needs only the standard library.
+#pragma once
+
+#include <string>
+
+#include <poolproof/rewrites/catalogue.hpp>
+#include <poolproof/rewrites/graph.hpp>
+#include <poolproof/rewrites/listing.hpp>
+#include <poolproof/rewrites/pad_fusion.hpp>
+
+namespace poolproof {
+
+/// The nodes, at the target's opset, that compute `layer` on `target` at every size in `input`.
+///
+/// An ONNX node means what PyTorch's layer with its attributes does, or, where PyTorch has no such
+/// layer, what the specification says. If the plain node is right on the target, it is returned and
+/// `needed()` is false. Otherwise the result is the cheapest rewrite that is equal up to rounding
+/// and keeps NaN and infinity in place, or a `finite_only` one if the target can express no other.
+/// It also holds on the specification and on every known ONNX Runtime, at least up to rounding.
+///
+/// Where there is no rewrite, or no exact one, the error is `unsupported` and says why. A layer or
+/// shape that its own framework does not accept gives that framework's error.
+[[nodiscard]] inline Result<Rewrite> rewrite(const Layer& layer, const ShapeRange& input,
+                                             const Target& target,
+                                             const RewriteOptions& options = {}) {
+  const auto problem = detail::rewrites::make_problem(layer, input, target, options);
+  POOLPROOF_TRY(problem);
+  return detail::rewrites::solve(*problem);
+}
+
+/// The same for one shape.
+[[nodiscard]] inline Result<Rewrite> rewrite(const Layer& layer, const Shape& input,
+                                             const Target& target,
+                                             const RewriteOptions& options = {}) {
+  return rewrite(layer, ShapeRange{input, input}, target, options);
+}
+
+/// Whether `target` folds a zero Pad into `pool`, and so changes the answer at some size.
+///
+/// `input` is the Pad's input, and `zero_pad` holds its spatial begins, then its ends. The Pad is
+/// taken to have constant amounts, no `axes` input, and no other consumer. `rewrite` with
+/// `RewriteOptions::zero_pad` mends a finding.
+[[nodiscard]] inline Result<PadFusion> pad_fusion(const Layer& pool, const ShapeRange& input,
+                                                  const Dims& zero_pad, const Target& target,
+                                                  DType dtype = DType::float32) {
+  const auto problem =
+      detail::rewrites::make_problem(pool, input, target, {.dtype = dtype, .zero_pad = zero_pad});
+  POOLPROOF_TRY(problem);
+  return detail::rewrites::find_fusion(*problem, target);
+}
+
+/// A line with the name, the label and the description, then an indented line for each node. The
+/// wording may change between releases.
+[[nodiscard]] inline std::string to_string(const Rewrite& rewrite) {
+  std::string text = rewrite.name();
+  text.append(" (").append(describe(rewrite.exactness())).append("): ");
+  text.append(rewrite.description());
+  for (const RewriteNode& node : rewrite.nodes()) {
+    text.append("\n  ").append(detail::rewrites::line_of(node, rewrite));
+  }
+  return text;
+}
+
+}  // namespace poolproof

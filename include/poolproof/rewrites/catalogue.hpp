@@ -1,0 +1,139 @@
+// The catalogue in its order, and the choice among the entries that apply.
+#pragma once
+
+#include <optional>
+#include <utility>
+#include <vector>
+
+#include <poolproof/rewrites/convolution.hpp>
+#include <poolproof/rewrites/floor_pool.hpp>
+#include <poolproof/rewrites/pad_fusion.hpp>
+#include <poolproof/rewrites/whole_windows.hpp>
+
+namespace poolproof::detail::rewrites {
+
+/// The one node that an exporter would write, if it is the same at every size.
+inline std::optional<Layer> plain_node(const Problem& problem) {
+  const Result<Layer> node = node_for(problem.layer, problem.expected.front().input_shape());
+  const bool steady = node && problem.everywhere([&](const Plan& plan) {
+    const Result<Layer> here = node_for(problem.layer, plan.input_shape());
+    return here && *here == *node;
+  });
+  if (!steady) return {};
+  return *node;
+}
+
+inline bool fusion_does_harm(const Problem& problem) {
+  std::vector<Target> judges;
+  if (problem.options.portable) judges = other_judges(problem.target.opset());
+  judges.push_back(problem.target);
+  return std::any_of(judges.begin(), judges.end(), [&](const Target& judge) {
+    return is_finding(find_fusion(problem, judge).verdict());
+  });
+}
+
+inline Exactness plain_exactness(const Problem& problem, const Layer& node) {
+  if (problem.is_maximum()) {
+    return is_floating(problem.options.dtype) ? Exactness::finite_only : Exactness::bit_identical;
+  }
+  const bool fused = find_fusion(problem, problem.target).fused();
+  const bool identical = !fused && problem.everywhere([&](const Plan& expected) {
+    return holds_on_target(node, expected.input_shape(), problem.target, problem.options.dtype,
+                           [&](const Plan& actual) {
+                             const Result<Comparison> found = compare(expected, actual);
+                             return found && found->verdict() == Verdict::identical &&
+                                    actual.promise() == Promise::bits;
+                           });
+  });
+  return identical ? Exactness::bit_identical : Exactness::rounding;
+}
+
+inline Result<Rewrite> plain(const Problem& problem, const Layer& node) {
+  Draft draft(problem, false);
+  const Dims& zero_pad = problem.options.zero_pad;
+  if (!zero_pad.empty()) draft.x = draft.graph.pad(draft.x, pads_for_all_axes(zero_pad));
+  std::vector<Value> results =
+      add_layer(draft.graph, node, convolution_inputs(draft, problem), problem.growth());
+  number_indices_as_layer(draft, problem, results);
+  return draft.finish(results, "plain", "The plain node is already right.",
+                      plain_exactness(problem, node));
+}
+
+/// Whether a rewrite gives all that was asked for.
+inline bool suffices(const Rewrite& rewrite, const RewriteOptions& options) {
+  if (rewrite.exactness() == Exactness::finite_only) return options.finite_inputs;
+  return !options.exact || rewrite.exactness() == Exactness::bit_identical;
+}
+
+/// In the catalogue's order. The last is the most general, so its failure is the one to report.
+inline std::vector<Result<Rewrite>> pool_candidates(const Problem& problem,
+                                                    const PoolGeometry& geometry) {
+  std::vector<Result<Rewrite>> found;
+  if (!problem.is_maximum()) {
+    for (const Counting counting : {Counting::input, Counting::all_pads, Counting::zero_border}) {
+      found.push_back(floor_average_pool(problem, geometry, counting));
+    }
+    found.push_back(problem.options.exact ? ordered_sum(problem, geometry)
+                                          : per_axis(problem, geometry, false));
+    return found;
+  }
+  for (const bool guarded : {false, true}) {
+    if (guarded && !is_floating(problem.options.dtype)) break;
+    found.push_back(floor_max_pool(problem, geometry, guarded));
+    found.push_back(per_axis(problem, geometry, guarded));
+  }
+  if (problem.has_indices()) found.push_back(indexed_maximum(problem, geometry));
+  return found;
+}
+
+/// The cheapest that suffices. Failing that, and unless bits were asked for, the cheapest.
+inline Result<Rewrite> choose(const std::vector<Result<Rewrite>>& candidates,
+                              const RewriteOptions& options) {
+  const Rewrite* best = nullptr;
+  const auto order = [&](const Rewrite& r) { return std::pair(!suffices(r, options), r.cost()); };
+  for (const Result<Rewrite>& candidate : candidates) {
+    if (!candidate || (options.exact && !suffices(*candidate, options))) continue;
+    if (best == nullptr || order(*candidate) < order(*best)) best = &*candidate;
+  }
+  if (best == nullptr) return candidates.back();
+  return *best;
+}
+
+inline Status check_target_loads_opset(const Target& target) {
+  if (target.opset() < oldest_opset) {
+    return no_rewrite("opset", "the opset is ", target.opset(), ", but rewrites need at least ",
+                      oldest_opset);
+  }
+  const Result<Plan> probe = plan(onnx::GlobalAveragePool{}, {1, 1, 1}, target);
+  if (!probe) return no_rewrite("opset", probe.error().message());
+  return {};
+}
+
+inline Result<Rewrite> solve(const Problem& problem) {
+  const RewriteOptions& options = problem.options;
+  // No model holds a node for adaptive max pooling, so there is none to leave as it is.
+  const bool may_stay = !options.exact && !problem.layer.is<torch::AdaptiveMaxPool>();
+  if (const std::optional<Layer> node = plain_node(problem)) {
+    const Result<Cause> fault =
+        find_fault(problem.layer, problem.input, problem.target, options.dtype, options.portable);
+    POOLPROOF_TRY(fault);
+    if (*fault == Cause::none && !fusion_does_harm(problem)) {
+      Result<Rewrite> as_it_is = plain(problem, *node);
+      if (as_it_is && (may_stay || suffices(*as_it_is, options))) return as_it_is;
+    }
+  }
+  POOLPROOF_TRY(check_target_loads_opset(problem.target));
+  if (element_count(problem.expected.front().input_shape()) == 0 ||
+      element_count(problem.expected.front().output_shape()) == 0) {
+    return no_rewrite("input", "the input or the output is empty");
+  }
+  if (!is_pooling(problem.layer)) {
+    if (options.exact) POOLPROOF_TRY(check_bits_are_reachable(problem));
+    return convolution(problem);
+  }
+  const Result<PoolGeometry> geometry = pool_geometry(problem);
+  POOLPROOF_TRY(geometry);
+  return choose(pool_candidates(problem, *geometry), options);
+}
+
+}  // namespace poolproof::detail::rewrites

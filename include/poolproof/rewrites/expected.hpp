@@ -1,0 +1,112 @@
+// What a layer is meant to compute, at enough sizes to stand for a whole range.
+//
+// The yardstick is PyTorch where it has the layer, and otherwise the specification. Sizes at which
+// the yardstick refuses the input, or gives an empty output, do not count.
+#pragma once
+
+#include <algorithm>
+#include <vector>
+
+#include <poolproof/rewrites/operators.hpp>
+#include <poolproof/rules.hpp>
+
+namespace poolproof::detail::rewrites {
+
+/// On a dynamic axis, the stride and the pads may add up to this much.
+inline constexpr Index max_dynamic_period = Index{1} << 15;
+
+constexpr bool is_adaptive(const Layer& layer) {
+  return layer.is<torch::AdaptiveAvgPool>() || layer.is<torch::AdaptiveMaxPool>() ||
+         layer.is<onnx::GlobalAveragePool>() || layer.is<onnx::GlobalMaxPool>();
+}
+
+constexpr bool is_pooling(const Layer& layer) { return layer.operation() <= Operation::max_pool; }
+
+/// The sizes to try along each axis.
+///
+/// Output sizes and borders repeat with the stride once the kernel fits, so the sizes from just
+/// before that to two strides after the input alone holds the kernel show everything that happens.
+constexpr Result<ShapeRange> sizes_to_try(const Layer& layer, const ShapeRange& range) {
+  ShapeRange tried = range;
+  tried.min[0] = tried.max[0] = min(max(range.min[0], 1), range.max[0]);
+  tried.min[1] = tried.max[1] = min(max(range.min[1], 1), range.max[1]);
+  if (is_adaptive(layer)) {
+    constexpr Index adaptive_sizes = 16;
+    for (int i = 2; i < range.min.size(); ++i) {
+      tried.max[i] = min(range.max[i], range.min[i] + adaptive_sizes);
+    }
+    return tried;
+  }
+  const Result<Layer> as_node = node_for(layer, range.min);
+  POOLPROOF_TRY(as_node);
+  Node node;
+  POOLPROOF_TRY(read_node(*as_node, range.min, newest_opset, {}, node));
+  const bool transposed = node.operation == Operation::conv_transpose;
+  if (!node.is_pool() && range.min[1] != range.max[1]) {
+    const bool fits = product_fits(node.weight[1], node.group);
+    const Index channels = transposed || !fits ? node.weight[0] : node.weight[1] * node.group;
+    tried.min[1] = tried.max[1] = min(max(range.min[1], channels), range.max[1]);
+  }
+  for (int i = 0; i < node.rank(); ++i) {
+    const Slide slide = node.slide(i);
+    const Index least = range.min[i + 2];
+    const Index most = range.max[i + 2];
+    const Index pads = node.is_same() ? slide.extent() : max(slide.pads.begin + slide.pads.end, 0);
+    if (least != most && slide.stride + pads > max_dynamic_period) {
+      return no_rewrite("input", "the stride and pads of dynamic axis ", i + 2, " add up to ",
+                        slide.stride + pads, ", but the limit is ", max_dynamic_period);
+    }
+    const Index fits = transposed ? pads : slide.extent();
+    tried.min[i + 2] = min(max(least, fits - pads - slide.stride), most);
+    tried.max[i + 2] = min(max(least, fits) + 2 * slide.stride, most);
+  }
+  return tried;
+}
+
+struct Expected {
+  Target yardstick;  ///< PyTorch only if it has the layer at every size.
+  Shape smallest;    ///< The least size that counts on each spatial axis.
+  /// On the largest tried shape, then with each axis varied in turn, and last on `smallest`.
+  std::vector<Plan> plans{};
+};
+
+/// Whether PyTorch has no words for an ONNX node, as opposed to finding the input too small.
+constexpr bool is_foreign(const Result<Plan>& in_torch) {
+  return !in_torch && in_torch.error().cause() != Cause::empty_tensor &&
+         in_torch.error().cause() != Cause::kernel_exceeds_input;
+}
+
+/// Requires a range with a batch axis.
+inline Result<Expected> find_expected(const Layer& layer, const ShapeRange& range, int opset,
+                                      DType dtype) {
+  const Result<ShapeRange> tried = sizes_to_try(layer, range);
+  POOLPROOF_TRY(tried);
+  std::vector<Shape> shapes = {tried->max};
+  for (int i = 2; i < tried->max.size(); ++i) {
+    for (Shape shape = tried->max; --shape[i] >= tried->min[i];) shapes.push_back(shape);
+  }
+  Expected expected{Target::torch(), tried->max};
+  const auto plan_on = [&](const Shape& shape) {
+    return plan(layer, shape, expected.yardstick, {dtype});
+  };
+  if (layer.framework() != Framework::torch) {
+    const auto foreign = [&](const Shape& shape) { return is_foreign(plan_on(shape)); };
+    if (!plan_on(tried->max) || std::any_of(shapes.begin(), shapes.end(), foreign)) {
+      expected.yardstick = Target::onnx().with_opset(opset);
+    }
+  }
+  POOLPROOF_TRY(plan_on(tried->max));
+  const auto add = [&](const Shape& shape) {
+    const Result<Plan> planned = plan_on(shape);
+    if (!planned) return;
+    if (element_count(planned->output_shape()) == 0 && !expected.plans.empty()) return;
+    expected.plans.push_back(*planned);
+    for (int i = 2; i < shape.size(); ++i)
+      expected.smallest[i] = min(expected.smallest[i], shape[i]);
+  };
+  for (const Shape& shape : shapes) add(shape);
+  if (expected.smallest != tried->max) add(expected.smallest);
+  return expected;
+}
+
+}  // namespace poolproof::detail::rewrites

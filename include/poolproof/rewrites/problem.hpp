@@ -1,0 +1,232 @@
+// One request for a rewrite, checked, and the parts that every entry of the catalogue shares.
+#pragma once
+
+#include <algorithm>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <poolproof/rewrites/builder.hpp>
+#include <poolproof/rewrites/judge.hpp>
+
+namespace poolproof::detail::rewrites {
+
+/// No tensor inside a rewrite is larger than the input and the output by more than this factor.
+inline constexpr Index max_growth = 1024;
+
+struct Problem {
+  Layer layer;
+  ShapeRange input;  ///< What the layer sees: with a batch axis, and behind the zero Pad.
+  Target target;
+  RewriteOptions options;
+  bool batched = true;
+  std::vector<Plan> expected{};  ///< See `Expected::plans`.
+
+  [[nodiscard]] int rank() const { return input.min.size() - 2; }
+  [[nodiscard]] bool is_dynamic(int axis) const { return input.min[axis] != input.max[axis]; }
+  [[nodiscard]] bool is_maximum() const { return layer.operation() == Operation::max_pool; }
+  [[nodiscard]] bool has_indices() const { return expected.front().has_indices(); }
+
+  template <class Predicate>
+  [[nodiscard]] bool everywhere(const Predicate& holds) const {
+    return std::all_of(expected.begin(), expected.end(), holds);
+  }
+
+  /// The output's elements as a multiple of the input's.
+  [[nodiscard]] double growth() const {
+    return static_cast<double>(element_count(expected.front().output_shape())) /
+           static_cast<double>(max(element_count(expected.front().input_shape()), 1));
+  }
+};
+
+inline Status check_range(const ShapeRange& range) {
+  if (range.min.size() != range.max.size()) {
+    return invalid({"input"}, " goes from ", range.min, " to ", range.max, ", whose ranks differ");
+  }
+  for (int i = 0; i < range.min.size(); ++i) {
+    if (range.min[i] < 0 || range.min[i] > range.max[i] || range.max[i] > max_extent) {
+      return invalid({"input", i}, " goes from ", range.min[i], " to ", range.max[i],
+                     ", but must rise from at least 0 to at most ", max_extent);
+    }
+  }
+  return {};
+}
+
+/// `range` with `pads` added: spatial begins, then ends.
+inline ShapeRange padded(ShapeRange range, const Dims& pads) {
+  const int rank = pads.size() / 2;
+  for (int i = 0; i < rank; ++i) {
+    range.min[i + 2] += pads[i] + pads[rank + i];
+    range.max[i + 2] += pads[i] + pads[rank + i];
+  }
+  return range;
+}
+
+inline Status check_zero_pad(const Layer& layer, const Dims& pads, int rank) {
+  if (pads.empty()) return {};
+  if (!is_pooling(layer)) return invalid({"zero_pad"}, " is given, but the layer does not pool");
+  if (pads.size() != 2 * rank) {
+    return invalid({"zero_pad"}, " is ", pads, ", but this input needs ", 2 * rank, " values");
+  }
+  POOLPROOF_TRY(check_values("zero_pad", pads, 0));
+  return check_pool_pad({"zero_pad"}, *std::max_element(pads.begin(), pads.end()));
+}
+
+inline Result<Problem> make_problem(const Layer& layer, const ShapeRange& input,
+                                    const Target& target, const RewriteOptions& options) {
+  if (target.framework() == Framework::torch) {
+    return invalid({"target"}, " is torch, but a rewrite is made of ONNX nodes");
+  }
+  if (target.opset() < 1) return invalid({"opset"}, " is ", target.opset(), ", but starts at 1");
+  if (options.bias && is_pooling(layer)) return invalid({"bias"}, " is set, but pooling has none");
+  POOLPROOF_TRY(check_range(input));
+  Problem problem{layer, input, target, options};
+  POOLPROOF_TRY(add_batch_axis(layer, problem.input.min));
+  if (problem.input.min.size() != input.min.size()) {
+    problem.batched = false;
+    problem.input.max = 1;
+    for (const Index size : input.max) problem.input.max.push_back(size);
+  }
+  if (problem.rank() < 1 || problem.rank() > max_spatial_rank) {
+    POOLPROOF_TRY(plan(layer, input.min));
+  }
+  POOLPROOF_TRY(check_zero_pad(layer, options.zero_pad, problem.rank()));
+  if (all_equal(options.zero_pad, 0)) problem.options.zero_pad = {};
+  problem.input = padded(problem.input, options.zero_pad);
+  Result<Expected> expected = find_expected(layer, problem.input, target.opset(), options.dtype);
+  POOLPROOF_TRY(expected);
+  problem.expected = std::move(expected->plans);
+  return problem;
+}
+
+/// Spatial begins and ends as Pad takes them.
+inline Integers pads_for_all_axes(const Dims& pads) {
+  Integers all;
+  for (int i = 0; i < pads.size(); ++i) {
+    if (i % (pads.size() / 2) == 0) all.insert(all.end(), {0, 0});
+    all.push_back(pads[i]);
+  }
+  return all;
+}
+
+/// Surrounds `x` with zeros. An optimiser would fold a bare Pad into the pool that follows, so this
+/// pads one cell more and slices it off again.
+inline Value add_zero_border(Builder& graph, const Value& x, Dims pads) {
+  if (all_equal(pads, 0)) return x;
+  ++pads[pads.size() - 1];
+  return graph.slice(graph.pad(x, pads_for_all_axes(pads)), {0}, {-1}, {pads.size() / 2 + 1});
+}
+
+/// The attributes of an ONNX layer, without those that it does not have or that are defaults.
+inline Attributes attributes_of(const Node& node) {
+  Attributes attributes;
+  const auto list = [&](const char* attribute, const Dims& values) {
+    if (!values.empty()) attributes.push_back({attribute, integers_of(values)});
+  };
+  const auto number = [&](const char* attribute, Index value, Index fallback) {
+    if (value != fallback) attributes.push_back({attribute, value});
+  };
+  list("kernel_shape", node.kernel_shape);
+  list("strides", node.strides);
+  list("pads", node.pads);
+  list("dilations", node.dilations);
+  if (node.has_auto_pad()) attributes.push_back({"auto_pad", std::string(name(node.auto_pad))});
+  number("ceil_mode", node.ceil_mode, 0);
+  number("count_include_pad", node.count_include_pad, 0);
+  number("storage_order", node.storage_order, 0);
+  number("group", node.group, 1);
+  list("output_padding", node.output_padding);
+  list("output_shape", node.output_shape);
+  return attributes;
+}
+
+/// Writes an ONNX layer as a node, and returns its outputs.
+inline std::vector<Value> add_layer(Builder& graph, const Layer& layer,
+                                    const std::vector<Value>& inputs, double growth) {
+  Node node{.operation = layer.operation()};
+  layer.visit([&]<class Kind>(const Kind& attributes) {
+    if constexpr (OnnxAttributes<Kind>) read_attributes(attributes, node);
+  });
+  const Value y = graph.node(node.op_type(), inputs, attributes_of(node), growth);
+  if (node.indices) return {y, graph.second_output(y)};
+  return {y};
+}
+
+/// A rewrite under construction. It sees to what lies around the layer itself: the batch axis, the
+/// zero Pad, and computing 16-bit types in float32 as PyTorch does.
+class Draft {
+ public:
+  Draft(const Problem& problem, bool widen)
+      : graph(problem.target,
+              widen && is_16_bit(problem.options.dtype) ? DType::float32 : problem.options.dtype),
+        x(graph.input("X", 1)),
+        problem_(&problem) {
+    if (!problem.batched) x = graph.unsqueeze(x, {0});
+    if (is_widened()) {
+      if (problem.options.dtype == DType::bfloat16) graph.require_feature("Cast of bfloat16");
+      x = graph.cast(x, DType::float32);
+    }
+  }
+
+  /// Puts the caller's zero Pad in front, in a form that no optimiser folds.
+  void restore_zero_pad() { x = add_zero_border(graph, x, problem_->options.zero_pad); }
+
+  /// The size of an axis of `x`, as an int64 scalar.
+  Value size(int axis) {
+    if (!problem_->is_dynamic(axis)) return graph.integer(problem_->input.min[axis]);
+    if (shape_.name.empty()) shape_ = graph.node("Shape", {x}, {}, 0);
+    Value& known = sizes_[axis];
+    if (known.name.empty()) known = graph.node("Gather", {shape_, graph.integer(axis)});
+    return known;
+  }
+
+  /// The number of cells in one channel of `x`.
+  Value plane_size() {
+    Value cells = size(2);
+    for (int i = 1; i < problem_->rank(); ++i) cells = graph.node("Mul", {cells, size(i + 2)});
+    return cells;
+  }
+
+  Result<Rewrite> finish(std::vector<Value> results, std::string_view name, std::string description,
+                         Exactness exactness) {
+    if (is_widened()) results[0] = graph.cast(results[0], problem_->options.dtype);
+    for (Value& result : results) {
+      if (!problem_->batched) result = graph.squeeze(result, {0});
+    }
+    if (graph.peak() > static_cast<double>(max_growth) * std::max(1.0, problem_->growth())) {
+      graph.require(no_rewrite("layer", "its windows would take more than ", max_growth,
+                               " times the memory of the input"));
+    }
+    return graph.finish(results, name, std::move(description), exactness);
+  }
+
+  Builder graph;
+  Value x;
+
+ private:
+  [[nodiscard]] bool is_widened() const { return graph.dtype() != problem_->options.dtype; }
+
+  const Problem* problem_;
+  Value shape_;
+  Value sizes_[max_spatial_rank + 2];
+};
+
+/// Renumbers MaxPool's indices, which count through the whole tensor, as PyTorch's layer does.
+inline void number_indices_as_layer(Draft& draft, const Problem& problem,
+                                    std::vector<Value>& results) {
+  if (results.size() < 2 || problem.layer.framework() != Framework::torch) return;
+  Builder& graph = draft.graph;
+  const Value cells = draft.plane_size();
+  const Value offset = graph.node("Mul", {graph.node("Div", {results[1], cells}), cells});
+  results[1] = graph.node("Sub", {results[1], offset});
+}
+
+/// The inputs of a convolution node.
+inline std::vector<Value> convolution_inputs(Draft& draft, const Problem& problem) {
+  std::vector<Value> inputs = {draft.x};
+  if (!is_pooling(problem.layer)) inputs.push_back(draft.graph.input("W", 0));
+  if (problem.options.bias) inputs.push_back(draft.graph.input("B", 0));
+  return inputs;
+}
+
+}  // namespace poolproof::detail::rewrites
