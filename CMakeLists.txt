@@ -21,6 +21,7 @@ cmake_dependent_option(POOLPROOF_BUILD_BENCHMARKS "Build the benchmarks" ${PROJE
 cmake_dependent_option(POOLPROOF_BUILD_PYTHON "Build the Python extension" OFF
                        "NOT POOLPROOF_HEADERS_ONLY" OFF)
 option(POOLPROOF_INSTALL "Generate install rules" ${PROJECT_IS_TOP_LEVEL})
+option(POOLPROOF_UNITY_BUILD "Compile related files together, for a quicker first build" ON)
 option(POOLPROOF_WERROR "Treat warnings in poolproof's own code as errors" OFF)
 set(POOLPROOF_CUDA AUTO CACHE STRING "Build poolproof::cuda: ON, OFF, or AUTO if nvcc is found")
 set_property(CACHE POOLPROOF_CUDA PROPERTY STRINGS AUTO ON OFF)

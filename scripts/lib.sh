@@ -37,6 +37,12 @@ need_build_packages() {
   need_packages "${packages[@]}"
 }
 
+# Installs Clang with its sanitizer runtimes.
+need_clang() {
+  command -v clang++ >/dev/null || need_packages clang
+  need_packages "libclang-rt-$(clang++ -dumpversion | cut -d. -f1)-dev"
+}
+
 # configure DIRECTORY [CMAKE_ARGUMENT...] sets up a build, with Ninja and ccache where they exist.
 configure() {
   local directory=$1 options=(-DCMAKE_EXPORT_COMPILE_COMMANDS=ON)

@@ -26,6 +26,7 @@ function(poolproof_add_test name)
 endfunction()
 
 add_subdirectory(core)
+add_subdirectory(fuzz)
 add_subdirectory(recorded)
 add_subdirectory(analysis)
 add_subdirectory(rewrite)

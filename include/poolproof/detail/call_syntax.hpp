@@ -121,8 +121,9 @@ inline Status read_arguments(std::string_view text, Call& call) {
   return {};
 }
 
-/// Drops `(name):` from `print(model)`, and `y =` or `return` from source code.
+/// Drops `(name):` from `print(model)`, and a prompt, `y =` or `return` from source code.
 inline std::string_view without_label(std::string_view text) {
+  if (text.starts_with(">>>")) text = trim(text.substr(3));
   const std::size_t label_end = text.find("):");
   if (text.starts_with('(') && label_end != std::string_view::npos) {
     return trim(text.substr(label_end + 2));
@@ -141,6 +142,8 @@ inline Result<Call> read_call(std::string_view pasted) {
   while (true) {
     call.function = text.substr(0, name_length(text));
     text.remove_prefix(call.function.size());
+    // An exported program names the overload too: torch.ops.aten.avg_pool2d.default.
+    if (text.starts_with(".default(")) text.remove_prefix(8);
     if (!text.starts_with('.') && !text.starts_with("::")) break;
     text.remove_prefix(text[0] == '.' ? 1 : 2);
   }
