@@ -15,17 +15,18 @@ namespace {
 
 /// Targets about which there is the same to say.
 struct Group {
-  const Answer* first;
   std::string reasons;
-  std::vector<Target> targets;
+  std::vector<const Answer*> answers;
+
+  [[nodiscard]] const Comparison& comparison() const { return answers[0]->comparison; }
 };
 
-std::string evidence_text(Evidence evidence, const Target& target) {
-  switch (evidence) {
+std::string evidence_text(const Answer& answer) {
+  switch (answer.evidence) {
     case Evidence::measured:
       return "measured";
     case Evidence::documented:
-      return target.framework() == Framework::onnx ? "documented" : "documented, not run";
+      return answer.target.framework() == Framework::onnx ? "documented" : "documented, not run";
     case Evidence::reported:
       return "reported by users, not run";
     case Evidence::assumed:
@@ -60,16 +61,16 @@ std::string reasons_for(const Question& question, const Answer& answer) {
                         (finding ? ". The smallest counterexample is " + smallest + "." : "."),
                     2);
   }
-  text += wrapped(explain(comparison, here, "here"), 2);
+  text += wrapped(explain(comparison, here, "there"), 2);
   if (!finding) return text;
   if (comparison.actual())
     text += size_formula(question.layer, *comparison.actual(), answer.target);
   for (std::size_t i = 1; answer.range && i < answer.range->findings().size(); ++i) {
     const Comparison& other = answer.range->findings()[i];
-    text +=
-        wrapped("Also " + std::string(name(other.verdict())) + ", first at " +
-                    to_string(other.expected().input_shape()) + ". " + explain(other, here, "here"),
-                2);
+    text += wrapped("Also " + std::string(name(other.verdict())) + ", first at " +
+                        to_string(other.expected().input_shape()) + ". " +
+                        explain(other, here, "there"),
+                    2);
   }
   return text;
 }
@@ -84,23 +85,15 @@ std::vector<Group> grouped(const Explanation& explanation) {
     const std::string reasons = reasons_for(question, answer);
     const auto alike = std::ranges::find_if(groups, [&](const Group& group) {
       return group.reasons == reasons &&
-             evidence_text(group.first->evidence, group.first->target) ==
-                 evidence_text(answer.evidence, answer.target) &&
-             group.first->comparison.verdict() == answer.comparison.verdict();
+             group.comparison().verdict() == answer.comparison.verdict();
     });
-    if (alike == groups.end()) {
-      groups.push_back({&answer, reasons, {answer.target}});
-    } else {
-      alike->targets.push_back(answer.target);
-    }
+    (alike == groups.end() ? groups.emplace_back(Group{reasons, {}}) : *alike)
+        .answers.push_back(&answer);
   }
   // Wrong answers come before refusals and open questions, and agreement comes last.
   std::ranges::stable_sort(groups, {}, [](const Group& group) {
-    const Verdict verdict = group.first->comparison.verdict();
-    return !is_finding(verdict)          ? 3
-           : verdict < Verdict::refused  ? 0
-           : verdict == Verdict::refused ? 1
-                                         : 2;
+    const Verdict verdict = group.comparison().verdict();
+    return std::pair{!is_finding(verdict), std::max(verdict, Verdict::shape)};
   });
   return groups;
 }
@@ -120,14 +113,27 @@ void print_heading(const Explanation& explanation) {
             << expressible_sizes(question.layer, own);
 }
 
+/// The group's targets, each run of them followed by its evidence.
+std::string members_text(const Group& group) {
+  std::string text;
+  std::vector<Target> run;
+  for (std::size_t i = 0; i < group.answers.size(); ++i) {
+    const std::string evidence = evidence_text(*group.answers[i]);
+    run.push_back(group.answers[i]->target);
+    if (i + 1 < group.answers.size() && evidence_text(*group.answers[i + 1]) == evidence) continue;
+    text += (text.empty() ? "" : "; ") + names_of(run) + " (" + evidence + ")";
+    run.clear();
+  }
+  return text;
+}
+
 void print_group(const Question& question, const Group& group) {
-  const Answer& answer = *group.first;
+  const Verdict verdict = group.comparison().verdict();
+  const std::string title = wrapped(std::string(name(verdict)) + " on " + members_text(group));
   std::cout << '\n'
-            << styled(answer.comparison.verdict()) << " on " << names_of(group.targets) << " ("
-            << evidence_text(answer.evidence, answer.target) << ")\n"
-            << group.reasons
-            << differing_cells(answer.comparison, to_string(question.own),
-                               to_string(answer.target));
+            << styled(verdict) << title.substr(name(verdict).size()) << group.reasons
+            << differing_cells(group.comparison(), to_string(question.own),
+                               to_string(group.answers[0]->target));
 }
 
 }  // namespace
@@ -144,8 +150,8 @@ void print_text(const Explanation& explanation) {
                      "Note: PyTorch numbers indices within each plane, and ONNX over the whole "
                      "tensor. Exporters convert between the two.");
   }
-  if (groups.empty() || !is_finding(groups[0].first->comparison.verdict())) return;
-  const Shape input = groups[0].first->comparison.expected().input_shape();
+  if (groups.empty() || !is_finding(groups[0].comparison().verdict())) return;
+  const Shape input = groups[0].comparison().expected().input_shape();
   std::cout << "\nEvery opset and version, on " << to_string(input) << ":\n"
             << verdict_table(question, input);
 }
