@@ -11,6 +11,7 @@
   BIND(layers)                   \
   BIND(plans)                    \
   BIND(kernels)                  \
+  BIND(rewrite)                  \
   /* End of the list. */
 
 namespace poolproof::python {

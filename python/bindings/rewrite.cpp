@@ -1,0 +1,83 @@
+// The rewrite catalogue.
+
+#include <string>
+#include <vector>
+
+#include <nanobind/stl/variant.h>
+#include <nanobind/stl/vector.h>
+
+#include <poolproof/parse.hpp>
+#include <poolproof/rewrite.hpp>
+
+#include "common.hpp"
+
+namespace poolproof::python {
+namespace {
+
+void bind_graph(nb::module_& module) {
+  nb::class_<RewriteAttribute>(module, "RewriteAttribute")
+      .def_ro("name", &RewriteAttribute::name)
+      .def_ro("value", &RewriteAttribute::value);
+  nb::class_<RewriteNode>(module, "RewriteNode")
+      .def_ro("op_type", &RewriteNode::op_type)
+      .def_ro("inputs", &RewriteNode::inputs)
+      .def_ro("outputs", &RewriteNode::outputs)
+      .def_ro("attributes", &RewriteNode::attributes);
+  nb::class_<RewriteConstant>(module, "RewriteConstant")
+      .def_ro("name", &RewriteConstant::name)
+      .def_ro("dtype", &RewriteConstant::dtype)
+      .def_ro("shape", &RewriteConstant::shape)
+      .def_ro("integers", &RewriteConstant::integers)
+      .def_ro("reals", &RewriteConstant::reals);
+  nb::class_<Rewrite>(module, "Rewrite")
+      .def("__str__", [](const Rewrite& self) { return to_string(self); })
+      .def_prop_ro("needed", &Rewrite::needed)
+      .def_prop_ro("name", &Rewrite::name)
+      .def_prop_ro("description", &Rewrite::description)
+      .def_prop_ro("exactness", &Rewrite::exactness)
+      .def_prop_ro("label", [](const Rewrite& self) { return describe(self.exactness()); })
+      .def_prop_ro("cost", &Rewrite::cost)
+      .def_prop_ro("opset", &Rewrite::opset)
+      .def_prop_ro("inputs", &Rewrite::inputs)
+      .def_prop_ro("outputs", &Rewrite::outputs)
+      .def_prop_ro("nodes", &Rewrite::nodes)
+      .def_prop_ro("constants", &Rewrite::constants);
+}
+
+void bind_pad_fusion(nb::module_& module) {
+  nb::class_<PadFusion>(module, "PadFusion", "What an optimiser does to a zero Pad before a pool.")
+      .def_prop_ro("fused", &PadFusion::fused, "Whether it makes one node of the two.")
+      .def_prop_ro("verdict", &PadFusion::verdict, "The fused node against the two apart.")
+      .def_prop_ro(
+          "is_finding", [](const PadFusion& self) { return is_finding(self.verdict()); },
+          "Whether the fusion changes the answer.")
+      .def_prop_ro("input", &PadFusion::input, "For a finding, a shape that shows it.")
+      .def_prop_ro("description", &PadFusion::description, "What happens, in one sentence.");
+  module.def(
+      "pad_fusion",
+      [](const Layer& pool, const ShapeRange& input, const Dims& zero_pad, const Target& target,
+         std::string_view dtype) {
+        return pad_fusion(pool, input, zero_pad, target, *parse_dtype(dtype)).value();
+      },
+      "pool"_a, "input"_a, "zero_pad"_a, "target"_a, "dtype"_a);
+}
+
+}  // namespace
+
+void bind_rewrite(nb::module_& module) {
+  bind_graph(module);
+  bind_pad_fusion(module);
+  module.def(
+      "rewrite",
+      [](const Layer& layer, const ShapeRange& input, const Target& target, bool exact,
+         std::string_view dtype, bool bias, const Dims& zero_pad, bool finite_inputs,
+         bool portable) {
+        const RewriteOptions options{exact,    *parse_dtype(dtype), bias,
+                                     zero_pad, finite_inputs,       portable};
+        return rewrite(layer, input, target, options).value();
+      },
+      "layer"_a, "input"_a, "target"_a, "exact"_a, "dtype"_a, "bias"_a, "zero_pad"_a,
+      "finite_inputs"_a, "portable"_a);
+}
+
+}  // namespace poolproof::python

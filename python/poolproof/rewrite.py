@@ -1,0 +1,201 @@
+"""The rewrite catalogue: standard ONNX nodes that compute on a target what a layer is meant to."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import onnx
+
+from poolproof import _core
+from poolproof._core import Layer, PadFusion, Target
+from poolproof._error import Error
+
+__all__ = ["NoRewriteError", "PadFusion", "Rewrite", "pad_fusion", "rewrite"]
+
+_Shape = str | Sequence[int | tuple[int, int] | None]
+
+
+class NoRewriteError(Error):
+    """There is no rewrite, or no exact one. The message says why."""
+
+
+class Rewrite:
+    """Standard ONNX nodes that stand in for one layer. `str()` lists them.
+
+    Attributes:
+        needed: False if the plain node is already right. The rewrite then holds that node.
+        name: The entry in the catalogue, such as `zero_border`.
+        description: How it works, in one sentence.
+        exactness: `bit_identical`, `rounding` or `finite_only`.
+        label: The same for people, such as `equal up to rounding`.
+        cost: An estimate of the work, in passes over a tensor of the input's size.
+        opset: The opset that the nodes are written for.
+        inputs: `X`; for a convolution also `W`, and `B` if it has a bias.
+        outputs: `Y`, and `Indices` if the layer has them.
+    """
+
+    def __init__(self, graph: _core.Rewrite) -> None:
+        """Internal: use `rewrite`."""
+        self._graph = graph
+        self.needed: bool = graph.needed
+        self.name: str = graph.name
+        self.description: str = graph.description
+        self.exactness: str = graph.exactness
+        self.label: str = graph.label
+        self.cost: float = graph.cost
+        self.opset: int = graph.opset
+        self.inputs: tuple[str, ...] = tuple(graph.inputs)
+        self.outputs: tuple[str, ...] = tuple(graph.outputs)
+
+    def __str__(self) -> str:
+        return str(self._graph)
+
+    def __repr__(self) -> str:
+        return f"<Rewrite {self.name}: {self.label}, {len(self._graph.nodes)} nodes>"
+
+    def to_onnx(
+        self,
+        inputs: Sequence[str] | None = None,
+        outputs: Sequence[str] | None = None,
+        prefix: str = "",
+    ) -> tuple[list[onnx.NodeProto], list[onnx.TensorProto]]:
+        """The nodes, in an order in which they can run, and the initializers that they read.
+
+        Args:
+            inputs: Your names for `self.inputs`.
+            outputs: Your names for `self.outputs`.
+            prefix: Goes in front of the names of all nodes and of all other tensors.
+        """
+        names = _pair("inputs", self.inputs, inputs) | _pair("outputs", self.outputs, outputs)
+
+        def rename(name: str) -> str:
+            return names.get(name, prefix + name)
+
+        nodes = [
+            onnx.helper.make_node(
+                node.op_type,
+                [rename(name) for name in node.inputs],
+                [rename(name) for name in node.outputs],
+                name=f"{prefix}{node.op_type}_{number}",
+            )
+            for number, node in enumerate(self._graph.nodes, 1)
+        ]
+        for made, node in zip(nodes, self._graph.nodes, strict=True):
+            made.attribute.extend(
+                onnx.helper.make_attribute(attribute.name, attribute.value)
+                for attribute in node.attributes
+            )
+        initializers = [
+            onnx.numpy_helper.from_array(
+                np.array(constant.integers or constant.reals, constant.dtype).reshape(
+                    constant.shape
+                ),
+                rename(constant.name),
+            )
+            for constant in self._graph.constants
+        ]
+        return nodes, initializers
+
+    def to_function(self, domain: str, name: str) -> onnx.FunctionProto:
+        """The rewrite as an ONNX function, with its constants as Constant nodes."""
+        nodes, initializers = self.to_onnx()
+        constants = [
+            onnx.helper.make_node("Constant", [], [tensor.name], name=tensor.name, value=tensor)
+            for tensor in initializers
+        ]
+        return onnx.helper.make_function(
+            domain,
+            name,
+            self.inputs,
+            self.outputs,
+            constants + nodes,
+            [onnx.helper.make_opsetid("", self.opset)],
+            doc_string=self.description,
+        )
+
+
+def rewrite(
+    layer: str | Layer,
+    input: _Shape,
+    on: str | Target = "onnxruntime",
+    *,
+    opset: int | None = None,
+    optimize: bool | None = None,
+    exact: bool = False,
+    dtype: str = "float32",
+    bias: bool = False,
+    zero_pad: Sequence[int] = (),
+    finite_inputs: bool = False,
+    portable: bool = False,
+) -> Rewrite:
+    """The cheapest nodes that compute `layer` on a target at every size of `input`.
+
+    Args:
+        layer: A PyTorch layer or an ONNX node.
+        input: A shape such as `"1x3x?x32..512"` or `(1, 3, None, (32, 512))`.
+        on: The target.
+        opset: The model's opset, if not the target's.
+        optimize: Whether the runtime's optimiser is on, if not as in the target.
+        exact: Accept only equal bits.
+        dtype: The element type of the input.
+        bias: Whether a convolution has a bias.
+        zero_pad: The spatial begins, then the ends, of a zero Pad in front of a pool. `input` is
+            then the Pad's input, and the rewrite stands for both nodes.
+        finite_inputs: The input holds no NaN or infinity, so a cheaper rewrite will do.
+        portable: Keep the plain node only if the specification, its shape inference and every
+            known ONNX Runtime get it right too.
+
+    Raises:
+        NoRewriteError: There is no rewrite, or no exact one.
+        poolproof.Error: The layer's own framework does not accept the layer or the shape.
+    """
+    request = _layer(layer), _range(input), _target(on, opset, optimize)
+    try:
+        graph = _core.rewrite(
+            *request, exact, dtype, bias, tuple(zero_pad), finite_inputs, portable
+        )
+    except Error as error:
+        if error.kind != "unsupported":
+            raise
+        raise NoRewriteError(str(error), error.kind, error.cause, error.attribute) from None
+    return Rewrite(graph)
+
+
+def pad_fusion(
+    layer: str | Layer,
+    input: _Shape,
+    zero_pad: Sequence[int],
+    on: str | Target = "onnxruntime",
+    *,
+    opset: int | None = None,
+    optimize: bool | None = None,
+    dtype: str = "float32",
+) -> PadFusion:
+    """Whether a target folds a zero Pad into the pool `layer`, and so changes the answer.
+
+    The arguments are those of `rewrite`. The Pad is taken to have constant amounts, no `axes`
+    input, and no other consumer.
+    """
+    target = _target(on, opset, optimize)
+    return _core.pad_fusion(_layer(layer), _range(input), tuple(zero_pad), target, dtype)
+
+
+def _pair(what: str, ours: Sequence[str], theirs: Sequence[str] | None) -> dict[str, str]:
+    theirs = ours if theirs is None else theirs
+    if isinstance(theirs, str) or len(theirs) != len(ours):
+        raise Error(f"{what} is {theirs!r}, but the rewrite needs names for {ours}", attribute=what)
+    return dict(zip(ours, theirs, strict=True))
+
+
+def _layer(layer: str | Layer) -> Layer:
+    return Layer(layer) if isinstance(layer, str) else layer
+
+
+def _range(shape: _Shape) -> Sequence[int | tuple[int, int] | None]:
+    return _core.parse_shape_range(shape) if isinstance(shape, str) else shape
+
+
+def _target(on: str | Target, opset: int | None, optimize: bool | None) -> Target:
+    target = Target(on) if isinstance(on, str) else on
+    if opset is not None:
+        target = target.with_opset(opset)
+    return target if optimize is None else target.with_optimize(optimize)
