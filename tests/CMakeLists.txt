@@ -36,3 +36,15 @@ add_subdirectory(conformance)
 if(POOLPROOF_BUILD_CLI)
   add_subdirectory(cli)
 endif()
+
+if(POOLPROOF_INSTALL AND POOLPROOF_BUILD_CLI AND NOT CMAKE_CROSSCOMPILING)
+  # A fetched Eigen is not installed, so the consumer is told where it is.
+  add_test(
+    NAME installed
+    COMMAND
+      ${CMAKE_COMMAND} -DBUILD=${PROJECT_BINARY_DIR} -DCXX=${CMAKE_CXX_COMPILER}
+      -DGENERATOR=${CMAKE_GENERATOR}
+      -DEIGEN=$<TARGET_PROPERTY:Eigen3::Eigen,INTERFACE_INCLUDE_DIRECTORIES> -P
+      ${CMAKE_CURRENT_SOURCE_DIR}/installed.cmake)
+  set_tests_properties(installed PROPERTIES LABELS build)
+endif()

@@ -7,6 +7,7 @@
 #include <poolproof/cpu.hpp>
 #include <poolproof/every_size.hpp>
 #include <poolproof/parse.hpp>
+#include <poolproof/rewrite.hpp>
 #include <poolproof/rules.hpp>
 #include <poolproof/targets.hpp>
 #include <poolproof/tensor.hpp>

@@ -17,6 +17,13 @@ if(TARGET poolproof::cuda)
   target_compile_definitions(poolproof_cli PRIVATE POOLPROOF_HAS_CUDA)
 endif()
 poolproof_configure(poolproof_cli QUICK_BUILD)
+# Each group's files instantiate the same inline rules, which are compiled only once this way.
+file(GLOB explain_sources explain*.cpp)
+file(GLOB run_sources run*.cpp budget.cpp grid.cpp layer_options.cpp operand.cpp terminal.cpp)
+set_source_files_properties(${explain_sources} PROPERTIES UNITY_GROUP explain)
+set_source_files_properties(${run_sources} PROPERTIES UNITY_GROUP run)
+set_target_properties(poolproof_cli PROPERTIES UNITY_BUILD ${POOLPROOF_UNITY_BUILD}
+                                               UNITY_BUILD_MODE GROUP)
 # CLI11 takes longer to optimise than all the commands' own code.
 set_source_files_properties(main.cpp PROPERTIES COMPILE_OPTIONS -O0)
 

@@ -88,6 +88,11 @@ Result<Answer> answer_for(const Question& q, const Target& target) {
   Result<Answer> answer = compare_with(q, target);
   if (!answer) return answer;
   if (const Result<ShapeRange> output = output_on(q, target)) answer->output = *output;
+  const Verdict least = q.exact ? Verdict::rounding : Verdict::divisor;
+  if (answer->comparison.verdict() >= least && target.framework() != Framework::torch) {
+    answer->mend = rewrite(q.layer, q.input, target, {.exact = q.exact, .dtype = q.format.dtype});
+    if (*answer->mend && !answer->mend->value().needed()) answer->mend.reset();
+  }
   return answer;
 }
 
@@ -138,7 +143,7 @@ Command explain_command() {
        "torch, onnx, onnx-inference, onnxruntime@1.23.2, tensorrt@10, ... (default: all)", &o->on});
   o->targets.add_to(command);
   command.arguments.insert(command.arguments.end(),
-                           {{"--exact", "", "Offer only rewrites that give equal bits", &o->exact},
+                           {{"--exact", "", "Ask for rewrites that give equal bits", &o->exact},
                             {"--strict", "", "Exit with 1 if there is a finding", &o->strict},
                             json_flag(o->json)});
   return command;

@@ -21,6 +21,17 @@ Json sizes_of(const ShapeRange& range) {
   return sizes;
 }
 
+Json rewrite_of(const Answer& answer) {
+  if (!answer.mend || !*answer.mend) return {};
+  const Rewrite& mend = answer.mend->value();
+  Json operators = Json::array();
+  for (const RewriteNode& node : mend.nodes()) operators.push_back(node.op_type);
+  return {{"name", mend.name()},
+          {"exactness", name(mend.exactness())},
+          {"description", mend.description()},
+          {"operators", operators}};
+}
+
 Json entry_for(const Question& question, const Answer& answer) {
   const Comparison& comparison = answer.comparison;
   const std::string target = to_string(answer.target);
@@ -31,6 +42,8 @@ Json entry_for(const Question& question, const Answer& answer) {
                 {"cause_id", name(comparison.cause())},
                 {"evidence", name(answer.evidence)},
                 {"witness", comparison.witness().empty() ? Json() : json_of(comparison.witness())}};
+  entry["rewrite"] = rewrite_of(answer);
+  if (answer.mend && !*answer.mend) entry["no_rewrite"] = answer.mend->error().message();
   if (answer.range) {
     const std::optional<Shape> smallest = answer.range->smallest_counterexample();
     entry["condition"] = answer.range->condition();

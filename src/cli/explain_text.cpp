@@ -1,6 +1,7 @@
 // An explanation for people: findings first, and targets with the same answer together.
 #include <algorithm>
 #include <iostream>
+#include <sstream>
 
 #include <poolproof/text.hpp>
 
@@ -16,6 +17,7 @@ namespace {
 /// Targets about which there is the same to say.
 struct Group {
   std::string reasons;
+  std::string mend;
   std::vector<const Answer*> answers;
 
   [[nodiscard]] const Comparison& comparison() const { return answers[0]->comparison; }
@@ -75,6 +77,18 @@ std::string reasons_for(const Question& question, const Answer& answer) {
   return text;
 }
 
+std::string mend_for(const Answer& answer) {
+  if (!answer.mend) return {};
+  if (!*answer.mend)
+    return wrapped("No rewrite: " + std::string(answer.mend->error().message()) + ".", 2);
+  std::istringstream listing(to_string(answer.mend->value()));
+  std::string line;
+  std::getline(listing, line);
+  std::string text = wrapped("Mend with " + line, 2);
+  while (std::getline(listing, line)) text += "  " + line + "\n";
+  return text;
+}
+
 std::vector<Group> grouped(const Explanation& explanation) {
   const Question& question = explanation.question;
   std::vector<Group> groups;
@@ -83,11 +97,12 @@ std::vector<Group> grouped(const Explanation& explanation) {
                               question.own.framework() == Framework::torch;
     if (says_nothing) continue;
     const std::string reasons = reasons_for(question, answer);
+    const std::string mend = mend_for(answer);
     const auto alike = std::ranges::find_if(groups, [&](const Group& group) {
-      return group.reasons == reasons &&
+      return group.reasons == reasons && group.mend == mend &&
              group.comparison().verdict() == answer.comparison.verdict();
     });
-    (alike == groups.end() ? groups.emplace_back(Group{reasons, {}}) : *alike)
+    (alike == groups.end() ? groups.emplace_back(Group{reasons, mend, {}}) : *alike)
         .answers.push_back(&answer);
   }
   // Wrong answers come before refusals and open questions, and agreement comes last.
@@ -133,7 +148,8 @@ void print_group(const Question& question, const Group& group) {
   std::cout << '\n'
             << styled(verdict) << title.substr(name(verdict).size()) << group.reasons
             << differing_cells(group.comparison(), to_string(question.own),
-                               to_string(group.answers[0]->target));
+                               to_string(group.answers[0]->target))
+            << group.mend;
 }
 
 }  // namespace

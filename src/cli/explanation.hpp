@@ -6,6 +6,7 @@
 #include <vector>
 
 #include <poolproof/every_size.hpp>
+#include <poolproof/rewrite.hpp>
 
 namespace poolproof::cli {
 
@@ -24,6 +25,7 @@ struct Answer {
   Evidence evidence;
   std::optional<ShapeRange> output{};      ///< Nothing if the target refuses every input.
   std::optional<RangeComparison> range{};  ///< Nothing for a fixed input.
+  std::optional<Result<Rewrite>> mend{};   ///< Nothing unless an ONNX target needs a rewrite.
 };
 
 struct Explanation {

@@ -1,4 +1,5 @@
 // The `poolproof` command: reads the arguments, runs a subcommand, and maps its result to a status.
+#include <csignal>
 #include <exception>
 #include <iostream>
 #include <new>
@@ -123,6 +124,8 @@ int run(int argc, char** argv) {
 }  // namespace poolproof::cli
 
 int main(int argc, char** argv) {
+  // Past a limit on file size, a write then fails and is cleaned up like any other.
+  std::signal(SIGXFSZ, SIG_IGN);
   try {
     return poolproof::cli::run(argc, argv);
   } catch (const std::bad_alloc&) {
