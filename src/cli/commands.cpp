@@ -5,11 +5,15 @@ namespace poolproof::cli {
 // Each is defined in the file of its name.
 Command explain_command();
 Command run_command();
+Command diff_command();
+Command conform_command();
 
 std::vector<Command> all_commands() {
   return {
       explain_command(),
       run_command(),
+      diff_command(),
+      conform_command(),
   };
 }
 

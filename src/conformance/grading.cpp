@@ -1,0 +1,148 @@
+#include "conformance/grading.hpp"
+
+#include <algorithm>
+#include <cstring>
+
+#include "support/values.hpp"
+
+namespace poolproof::conformance::internal {
+namespace {
+
+constexpr Suspect did_not_run{"error", "fails to give an answer"};
+constexpr Suspect malformed{"malformed_answer", "gives an answer of the wrong size or type"};
+
+/// One of an answer's tensors, whose shape has already been read.
+Result<Cells> read_cells(std::string_view role, const Tensor& tensor, const Answer& answer,
+                         Format format) {
+  const Shape& shape = Access::shape(answer);
+  const bool flat = Access::kind(answer) == Access::Kind::views;
+  if (tensor.size() != element_count(shape)) {
+    return detail::invalid({role}, ": there are ", tensor.size(), ", but the answer's shape is ",
+                           shape);
+  }
+  if (tensor.size() == 0) return Cells();
+  if (!flat && tensor.shape() != shape) {
+    return detail::invalid({role}, " have shape ", tensor.shape(), ", but the values have ", shape);
+  }
+  if (tensor.dtype() != format.dtype) {
+    return detail::invalid({role}, " are ", name(tensor.dtype()), ", but must be ",
+                           name(format.dtype));
+  }
+  if (!flat) return cells_of(tensor);
+  Result<Tensor> shaped = Tensor::zeros(shape, format);
+  POOLPROOF_TRY(shaped);
+  std::memcpy(shaped->view().data(), tensor.view().data(), tensor.size_in_bytes());
+  return cells_of(*shaped);
+}
+
+Result<Output> read_output(const CaseData& c, const Answer& answer) {
+  Output output{Access::shape(answer)};
+  if (c.promise > Promise::rounding) return output;
+  const Format format = c.recipe.format;
+  Result<Cells> values = read_cells("values", Access::values(answer), answer, format);
+  POOLPROOF_TRY(values);
+  output.values = *std::move(values);
+  if (!c.plan.has_indices()) return output;
+  Result<Cells> indices =
+      read_cells("indices", Access::indices(answer), answer, {DType::int64, format.layout});
+  POOLPROOF_TRY(indices);
+  output.indices = *std::move(indices);
+  return output;
+}
+
+/// The specification says nothing of the sign of zero, or of which of several maxima is reported.
+Strictness strictness_of(const CaseData& c) {
+  const bool exact = c.promise == Promise::bits && c.claim.framework() != Framework::onnx;
+  return exact ? Strictness::bits : Strictness::rounding;
+}
+
+/// The doubt about an answer that has the plan's shape. A plan keeps only its first doubt, and
+/// the newest text no longer has the one about sizes.
+Cause doubt_about_values(const CaseData& c) {
+  if (c.plan.doubt() != Cause::contradictory_text) return c.plan.doubt();
+  const Result<Plan> newest =
+      plan_of(c.recipe, c.claim.with_opset(newest_opset), c.recipe.format.dtype);
+  return newest ? newest->doubt() : Cause::none;
+}
+
+bool is_open(const CaseData& c, Cause doubt, const Yardstick& yardstick, std::size_t cell) {
+  const bool by_text = c.claim.framework() == Framework::onnx;
+  if (by_text && c.plan.operation() == Operation::max_pool && yardstick.reads_nan(cell))
+    return true;
+  switch (doubt) {
+    case Cause::none:
+    case Cause::output_padding_limit:  // A kernel may decline such a node, but not get it wrong.
+      return false;
+    case Cause::empty_window:
+    case Cause::overhang_divisor:
+      return yardstick.is_empty(cell) || yardstick.divisor_overhangs(cell);
+    default:
+      return true;
+  }
+}
+
+std::string cell_text(double value, DType dtype) {
+  return support::element_text(tensor_of({value}, 1, {dtype}), 0);
+}
+
+std::string position_text(const Shape& shape, std::size_t cell) {
+  std::string text;
+  auto rest = static_cast<Index>(cell);
+  for (int axis = shape.size() - 1; axis >= 0; --axis) {
+    text.insert(0, (axis == 0 ? "[" : ", ") + std::to_string(rest % shape[axis]));
+    rest /= shape[axis];
+  }
+  return text + "]";
+}
+
+std::string difference_text(const CaseData& c, const Yardstick& yardstick, const Output& output,
+                            const std::vector<std::size_t>& wrong) {
+  const std::size_t cell = wrong.front();
+  const Output& expected = yardstick.expected();
+  const bool is_index = yardstick.allows_value(cell, output.values[cell], strictness_of(c));
+  const auto text = [&](const Output& side) {
+    return is_index ? support::number_text(side.indices[cell])
+                    : cell_text(side.values[cell], c.recipe.format.dtype);
+  };
+  return (is_index ? "indices" : "output") + position_text(output.shape, cell) + " is " +
+         text(output) + ", expected " + text(expected) + " (" + std::to_string(wrong.size()) +
+         " of " + std::to_string(output.values.size()) + " cells wrong)";
+}
+
+Assessment assess_output(const CaseData& c, const Output& output) {
+  const Shape shape = c.plan.output_shape();
+  if (output.shape != shape) {
+    const bool open = c.plan.doubt() == Cause::contradictory_text;
+    return {open ? Outcome::open : Outcome::failed,
+            "the shape is " + shape_text(output.shape) + ", expected " + shape_text(shape),
+            suspects_of({c, output, nullptr}), output};
+  }
+  if (output.values.empty()) return {};
+
+  const Yardstick yardstick(c.plan, c.operands);
+  const std::vector<std::size_t> differing = yardstick.wrong_cells(output, strictness_of(c));
+  if (differing.empty()) return {};
+  const Cause doubt = doubt_about_values(c);
+  std::vector<std::size_t> wrong = differing;
+  std::erase_if(wrong, [&](std::size_t cell) { return is_open(c, doubt, yardstick, cell); });
+  return {wrong.empty() ? Outcome::open : Outcome::failed,
+          difference_text(c, yardstick, output, wrong.empty() ? differing : wrong),
+          suspects_of({c, output, &yardstick}), output};
+}
+
+}  // namespace
+
+Assessment assess(const CaseData& test_case, const Answer& answer) {
+  if (Access::kind(answer) == Access::Kind::unsupported) {
+    return {Outcome::unsupported, Access::reason(answer)};
+  }
+  if (Access::kind(answer) == Access::Kind::error) {
+    const bool erratic = test_case.plan.doubt() == Cause::garbage;
+    return {erratic ? Outcome::open : Outcome::failed, Access::reason(answer), {did_not_run}};
+  }
+  const Result<Output> output = read_output(test_case, answer);
+  if (!output) return {Outcome::failed, std::string(output.error().message()), {malformed}};
+  return assess_output(test_case, *output);
+}
+
+}  // namespace poolproof::conformance::internal

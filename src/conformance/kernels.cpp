@@ -1,0 +1,71 @@
+// Back ends that take plans, as kernels for the suite. The reference is compiled here alone.
+#include <cstring>
+
+#include <poolproof/conformance.hpp>
+#include <poolproof/cpu.hpp>
+#include <poolproof/reference.hpp>
+
+#include "conformance/yardstick.hpp"
+
+namespace poolproof::conformance {
+namespace {
+
+/// In every type, these bytes are a value that no case expects throughout.
+Tensor garbage(const Shape& shape, Format format) {
+  Tensor tensor = Tensor::zeros(shape, format).value();
+  std::memset(tensor.view().data(), 0x5a, tensor.size_in_bytes());
+  return tensor;
+}
+
+}  // namespace
+
+internal::Output internal::evaluate(const Plan& plan, const Operands& operands) {
+  const Format format = plan.format();
+  const Tensor input = tensor_of(operands.input, plan.input_shape(), format);
+  Tensor output = Tensor::zeros(plan.output_shape(), format).value();
+  Tensor indices;
+  if (plan.operation() == Operation::conv_transpose) {
+    const Tensor weight = tensor_of(operands.weight, plan.weight_shape(), {format.dtype});
+    Tensor bias;
+    if (!operands.bias.empty()) bias = tensor_of(operands.bias, output.shape()[1], {format.dtype});
+    reference::conv_transpose(plan, input, weight, bias, output).value();
+  } else {
+    if (plan.has_indices()) indices = garbage(output.shape(), {DType::int64, format.layout});
+    reference::pool(plan, input, output, indices).value();
+  }
+  return {output.shape(), cells_of(output), cells_of(indices)};
+}
+
+Kernel plan_kernel(PlanPool pool, PlanConvTranspose conv_transpose) {
+  return [pool = std::move(pool), conv_transpose = std::move(conv_transpose)](const Case& c) {
+    const Plan& plan = c.plan();
+    if (!c.needs_values()) return Answer(plan.output_shape());
+    const bool transposed = plan.operation() == Operation::conv_transpose;
+    if (transposed ? !conv_transpose : !pool) return Answer::unsupported("no such kernel");
+    Tensor output = garbage(plan.output_shape(), c.format());
+    Tensor indices;
+    if (plan.has_indices()) indices = garbage(output.shape(), {DType::int64, c.format().layout});
+    const Status status = transposed
+                              ? conv_transpose(plan, c.input(), c.weight(), c.bias(), output.view())
+                              : pool(plan, c.input(), output.view(), indices.view());
+    if (status) return Answer(std::move(output), std::move(indices));
+    const std::string reason(status.error().message());
+    return status.error().kind() == ErrorKind::unsupported ? Answer::unsupported(reason)
+                                                           : Answer::error(reason);
+  };
+}
+
+Kernel reference_kernel() { return plan_kernel(reference::pool<>, reference::conv_transpose<>); }
+
+Kernel cpu_kernel(int threads) {
+  const cpu::Options options{.threads = threads};
+  return plan_kernel(
+      [options](const Plan& plan, ConstView input, View output, View indices) {
+        return cpu::pool(plan, input, output, indices, options);
+      },
+      [options](const Plan& plan, ConstView input, ConstView weight, ConstView bias, View output) {
+        return cpu::conv_transpose(plan, input, weight, bias, output, options);
+      });
+}
+
+}  // namespace poolproof::conformance

@@ -1,0 +1,198 @@
+// The cases, their selection, and answers that are not answers.
+#include <cfenv>
+#include <set>
+#include <stdexcept>
+
+#include <poolproof/conformance.hpp>
+
+#include "conformance/internal.hpp"
+#include "support/catch.hpp"
+
+using namespace poolproof;
+using namespace poolproof::conformance;
+
+namespace {
+
+/// FNV-1a over everything that defines the cases, and nothing that a convention decides.
+std::uint64_t fingerprint(Framework framework) {
+  std::uint64_t hash = 0xcbf2'9ce4'8422'2325;
+  const auto add = [&](auto value) {
+    hash = (hash ^ static_cast<std::uint64_t>(value)) * 0x100'0000'01b3;
+    hash ^= hash >> 32U;
+  };
+  for (const internal::Recipe& r : internal::catalogue(framework)) {
+    for (const char c : r.name) add(c);
+    for (const Dims& list : {r.input, r.kernel, r.strides, r.begins, r.ends, r.dilations,
+                             r.output_size, r.output_padding, internal::weight_shape(r)}) {
+      add(list.size());
+      for (const Index value : list) add(value);
+    }
+    for (const bool flag : {r.ceil_mode, r.count_include_pad, r.indices, r.column_major}) add(flag);
+    add(r.auto_pad);
+    add(r.divisor_override.value_or(0));
+    add(r.groups);
+    const internal::Operands operands = internal::operands_of(r);
+    for (const internal::Cells* cells : {&operands.input, &operands.weight, &operands.bias}) {
+      for (const double value : *cells) add(std::bit_cast<std::uint64_t>(value));
+    }
+  }
+  return hash;
+}
+
+std::set<std::string> names(const Options& options) {
+  std::set<std::string> result;
+  for (const Case& c : cases(Target::torch(), options).value()) result.insert(c.name());
+  return result;
+}
+
+/// The grade of one small case of MaxPool with indices.
+Grade grade_of(const Kernel& kernel) {
+  const Options one{.filter = {"max_pool1d.types.float32.2"}, .exclude = {"adaptive"}};
+  const Report report = run(kernel, Target::torch(), one).value();
+  REQUIRE(report.grades().size() == 1);
+  REQUIRE(report.grades()[0].test_case().plan().has_indices());
+  return report.grades()[0];
+}
+
+void check_backend(const Kernel& kernel) {
+  for (const Target& claim :
+       {Target::torch(), Target::onnx(), Target::onnx().with_opset(22),
+        Target::onnxruntime({1, 19, 2}), Target::onnxruntime({1, 23, 2}).with_opset(19),
+        Target::onnxruntime({1, 26, 0}).with_opset(22), Target::onnxruntime(),
+        Target::onnxruntime().with_optimize(false)}) {
+    const Report report = run(kernel, claim).value();
+    INFO(report.text());
+    CHECK(report.count(Outcome::passed) == std::ssize(report.grades()));
+    CHECK(report.count(Outcome::passed) > 1000);
+  }
+}
+
+}  // namespace
+
+TEST_CASE("the reference passes every case", "[.][reference]") {
+  check_backend(reference_kernel());
+}
+
+TEST_CASE("the CPU kernels pass every case", "[.][cpu]") {
+  check_backend(cpu_kernel());
+  check_backend(cpu_kernel(3));
+}
+
+TEST_CASE("the cases of suite version 1 never change") {
+  CHECK(fingerprint(Framework::torch) == 0x370a'77d2'65e9'28ea);
+  CHECK(fingerprint(Framework::onnx) == 0x33cd'8427'4cb7'33a8);
+}
+
+TEST_CASE("the cases do not depend on the caller's rounding mode") {
+  std::fesetround(FE_UPWARD);
+  const Report report = run(reference_kernel(), Target::torch(), {.filter = {"types"}}).value();
+  const int mode = std::fegetround();
+  std::fesetround(FE_TONEAREST);
+  CHECK(report.ok());
+  CHECK(mode == FE_UPWARD);
+}
+
+TEST_CASE("the cases cover every type and layout, and are in the claim's words") {
+  for (const Target& claim : {Target::torch(), Target::onnx().with_opset(22)}) {
+    std::set<std::string> seen;
+    std::set<std::pair<DType, Layout>> formats;
+    for (const Case& c : cases(claim).value()) {
+      REQUIRE(c.layer().framework() == claim.framework());
+      REQUIRE(seen.insert(c.name()).second);
+      formats.emplace(c.format().dtype, c.format().layout);
+    }
+    // ONNX pools no int64.
+    CHECK(formats.size() == (claim.framework() == Framework::torch ? 14 : 12));
+  }
+}
+
+TEST_CASE("shards divide the filtered cases among them") {
+  const std::set<std::string> all = names({.filter = {"lanes", "conv"}, .exclude = {"3d"}});
+  for (const std::string& name : all) {
+    REQUIRE((name.find("lanes") != name.npos || name.find("conv") != name.npos));
+    REQUIRE(name.find("3d") == name.npos);
+  }
+  std::multiset<std::string> gathered;
+  for (int shard = 1; shard <= 3; ++shard) {
+    const auto part =
+        names({.filter = {"lanes", "conv"}, .exclude = {"3d"}, .shard = shard, .shards = 3});
+    CHECK(part.size() >= all.size() / 3);
+    gathered.insert(part.begin(), part.end());
+  }
+  CHECK(std::equal(all.begin(), all.end(), gathered.begin(), gathered.end()));
+}
+
+TEST_CASE("bad options are errors that say why") {
+  const auto message = [](const Target& claim, const Options& options) {
+    return std::string(cases(claim, options).error().message());
+  };
+  CHECK_THAT(message({}, {.filter = {"softmax"}}), contains("filter leaves no case"));
+  CHECK_THAT(message({}, {.shard = 0}), contains("shard is 0 of 1"));
+  CHECK_THAT(message({}, {.shard = 1, .shards = 0}), contains("shard is 1 of 0"));
+  CHECK_THAT(message({}, {.suite_version = 2}), contains("suite_version is 2"));
+  CHECK_THAT(message(Target::onnxruntime({1, 19}).with_opset(22), {}), contains("opset is 22"));
+  CHECK_FALSE(run({}, Target::torch()).ok());
+}
+
+TEST_CASE("progress is reported after each case") {
+  Index calls = 0;
+  Index expected_total = 0;
+  const Options options{.filter = {"empty"}, .progress = [&](Index done, Index total) {
+                          CHECK(done == ++calls);
+                          expected_total = total;
+                        }};
+  CHECK(run(reference_kernel(), Target::torch(), options)->ok());
+  CHECK(calls == 4);
+  CHECK(expected_total == 4);
+}
+
+TEST_CASE("a kernel that declines everything has not passed") {
+  const Report report = run([](const Case&) { return Answer::unsupported("todo"); }, {}).value();
+  CHECK(report.count(Outcome::failed) == 0);
+  CHECK_FALSE(report.ok());
+  CHECK_THAT(report.text(), contains("no case passed"));
+}
+
+TEST_CASE("an answer that does not hold together fails its case") {
+  const std::vector<float> values(30);
+  const std::vector<double> doubles(30);
+  const std::vector<Index> indices(30);
+  const auto message = [](const Shape& shape, ConstView v, ConstView i) {
+    const Grade grade = grade_of([&](const Case&) { return Answer(shape, v, i); });
+    CHECK(grade.outcome() == Outcome::failed);
+    return grade.message();
+  };
+  CHECK_THAT(message({2, 3, 4}, values, indices), contains("values: there are 30"));
+  CHECK_THAT(message({2, -3, -5}, values, indices), contains("values: there are 30"));
+  CHECK_THAT(message({2, 3, 5}, {}, {}), contains("values: there are 0"));
+  CHECK_THAT(message({2, 3, 5}, values, {}), contains("indices: there are 0"));
+  CHECK_THAT(message({2, 3, 5}, doubles, indices), contains("are float64, but must be float32"));
+  CHECK_THAT(message({2, 3, 5}, {nullptr, 30, DType::float32}, {}), contains("null pointer"));
+  CHECK(message({3, 2, 5}, values, indices) == "the shape is 3x2x5, expected 2x3x5");
+  CHECK(message(30, values, indices) == "the shape is 30, expected 2x3x5");
+}
+
+TEST_CASE("an exception, an error status or an unwritten output fails its case") {
+  const Grade thrown = grade_of([](const Case&) -> Answer { throw std::runtime_error("boom"); });
+  CHECK(thrown.diagnosis() == "error");
+  CHECK(thrown.message() == "exception: boom");
+
+  const auto outcome = [](const Status& status) {
+    return grade_of(plan_kernel([&](const Plan&, ConstView, View, View) { return status; }))
+        .outcome();
+  };
+  CHECK(outcome({}) == Outcome::failed);
+  CHECK(outcome(Error(ErrorKind::system, Cause::none, "device", "lost")) == Outcome::failed);
+  CHECK(outcome(Error(ErrorKind::unsupported, Cause::none, "rank", "no")) == Outcome::unsupported);
+  CHECK(grade_of(plan_kernel({})).outcome() == Outcome::unsupported);
+}
+
+TEST_CASE("a kernel's own words stay plain text in every report") {
+  const Kernel kernel = [](const Case&) { return Answer::error("<b>\x1b[2J\"\xff"); };
+  const Report report = run(kernel, {}, {.filter = {"empty"}, .label = "a&\x07"}).value();
+  for (const std::string& text : {report.text(), report.json(), report.junit()}) {
+    CHECK(text.find_first_of("\x1b\x07\xff") == text.npos);
+  }
+  CHECK_THAT(report.junit(), contains("message=\"&lt;b&gt;"));
+  CHECK_THAT(report.junit(), contains("tests=\"4\" failures=\"4\""));
+}
