@@ -124,3 +124,10 @@ onnxruntime_path() {
   fi
   echo "$directory"
 }
+
+# Builds the Python extension for the given interpreter, so that PYTHONPATH=$build_dir/python works.
+build_python() {
+  grep -qxE "Python_EXECUTABLE:\w+=$1" "$build_dir/CMakeCache.txt" 2>/dev/null ||
+    configure "$build_dir" -DPOOLPROOF_BUILD_PYTHON=ON "-DPython_EXECUTABLE=$1" || return
+  build_targets poolproof_python poolproof_cli
+}

@@ -80,7 +80,7 @@ std::string reasons_for(const Question& question, const Answer& answer) {
 std::string mend_for(const Answer& answer) {
   if (!answer.mend) return {};
   if (!*answer.mend)
-    return wrapped("No rewrite: " + std::string(answer.mend->error().message()) + ".", 2);
+    return wrapped(capitalised(std::string(answer.mend->error().message())) + ".", 2);
   std::istringstream listing(to_string(answer.mend->value()));
   std::string line;
   std::getline(listing, line);
@@ -110,6 +110,13 @@ std::vector<Group> grouped(const Explanation& explanation) {
     const Verdict verdict = group.comparison().verdict();
     return std::pair{!is_finding(verdict), std::max(verdict, Verdict::shape)};
   });
+  for (auto group = groups.rbegin(); group != groups.rend(); ++group) {
+    const std::optional<Result<Rewrite>>& mend = group->answers[0]->mend;
+    const auto repeats = [&](const Group& earlier) { return earlier.mend == group->mend; };
+    if (mend && *mend && std::any_of(group + 1, groups.rend(), repeats)) {
+      group->mend = wrapped("Mend with " + mend->value().name() + ", as above.", 2);
+    }
+  }
   return groups;
 }
 
