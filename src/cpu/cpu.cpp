@@ -1,18 +1,75 @@
-// The compiled entry points, which run the reference's loops under the library's own flags.
+// The entry points: they check the buffers and choose a kernel.
 #include <poolproof/cpu.hpp>
-#include <poolproof/reference.hpp>
+#include <poolproof/detail/buffers.hpp>
+#include <poolproof/detail/float_state.hpp>
+
+#include "conv_transpose.hpp"
+#include "pooling.hpp"
+#include "threads.hpp"
+
+#define POOLPROOF_EXPORT __attribute__((visibility("default")))
 
 namespace poolproof::cpu {
+namespace {
 
-Status pool(const Plan& plan, ConstView input, View output, View indices, const Options&) {
-  return reference::pool(plan, input, output, indices);
+Status check(const Options& options) {
+  if (options.threads >= 1) return {};
+  return detail::invalid({"threads"}, " is ", options.threads, ", but must be at least 1");
 }
 
-Status conv_transpose(const Plan& plan, ConstView input, ConstView weight, ConstView bias,
-                      View output, const Options&) {
-  return reference::conv_transpose(plan, input, weight, bias, output);
+Status unless_out_of_memory(bool done) {
+  if (done) return {};
+  return Error(ErrorKind::system, Cause::none, "scratch", "there is no memory for scratch space");
 }
 
-std::string_view instruction_set() { return "scalar"; }
+double bytes(const ConstView& view) {
+  return static_cast<double>(view.size() * element_size(view.dtype()));
+}
+
+template <class T>
+bool pool_floats(const PoolCall& call) {
+  if (suits_planes<T>(call)) return pool_planes<T>(call);
+  if (suits_rows<T>(call)) return pool_rows<T>(call);
+  return pool_tiles<T>(call);
+}
+
+}  // namespace
+
+POOLPROOF_EXPORT Status pool(const Plan& plan, ConstView input, View output, View indices,
+                             const Options& options) {
+  POOLPROOF_TRY(detail::check_pool_buffers(plan, input, output, indices));
+  POOLPROOF_TRY(check(options));
+  if (output.size() == 0) return {};
+  const detail::DefaultFloatState state;
+  const PoolCall call{detail::PlanAccess::pool(plan), input.data(), output.data(),
+                      static_cast<std::int64_t*>(indices.data()),
+                      useful_threads(options.threads, bytes(input) + bytes(output))};
+  const DType dtype = plan.format().dtype;
+  if (!is_floating(dtype)) return unless_out_of_memory(pool_integers(call));
+  return unless_out_of_memory(dtype == DType::float64 ? pool_floats<double>(call)
+                                                      : pool_floats<float>(call));
+}
+
+POOLPROOF_EXPORT Status conv_transpose(const Plan& plan, ConstView input, ConstView weight,
+                                       ConstView bias, View output, const Options& options) {
+  POOLPROOF_TRY(detail::check_conv_transpose_buffers(plan, input, weight, bias, output));
+  POOLPROOF_TRY(check(options));
+  const DType dtype = plan.format().dtype;
+  if (!is_floating(dtype)) {
+    return detail::unsupported({"dtype"}, " is ", name(dtype),
+                               ", but ConvTranspose has values only for floating-point types");
+  }
+  if (output.size() == 0) return {};
+  const detail::DefaultFloatState state;
+  const detail::ConvPlan& conv = detail::PlanAccess::conv(plan);
+  constexpr double products_per_byte = 8;  // About what a core does while it reads a byte.
+  const double work = bytes(weight) * static_cast<double>(conv.batch * conv.input_plane());
+  const int threads = useful_threads(options.threads, bytes(output) + work / products_per_byte);
+  const ConvCall call{conv, input.data(), weight.data(), bias.data(), output.data(), threads};
+  return unless_out_of_memory(dtype == DType::float64 ? conv_transpose_tiles<double>(call)
+                                                      : conv_transpose_tiles<float>(call));
+}
+
+POOLPROOF_EXPORT std::string_view instruction_set() { return simd::target_name(); }
 
 }  // namespace poolproof::cpu

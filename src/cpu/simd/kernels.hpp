@@ -1,0 +1,207 @@
+// The vector loops, which are compiled once per instruction set. Each `*_kernel` function returns
+// the one that suits this machine. T is the type that sums are kept in: float or double.
+#pragma once
+
+#include <bit>
+#include <cstdint>
+#include <limits>
+
+#include <poolproof/detail/integer.hpp>
+#include <poolproof/format.hpp>
+
+namespace poolproof::cpu::simd {
+
+// Constants rather than calls, which an unoptimised build would share with the caller's code.
+template <class T>
+inline constexpr T lowest = std::numeric_limits<T>::lowest();
+template <class T>
+inline constexpr T infinity = std::numeric_limits<T>::infinity();
+template <class T>
+inline constexpr T not_a_number = std::numeric_limits<T>::quiet_NaN();
+
+/// Each level of a cascade over `items` items sums 2 to this power of the level below.
+constexpr int cascade_shift(Index items) {
+  if (items <= Index{1} << 19) return 4;
+  return static_cast<int>(std::bit_width(static_cast<std::uint64_t>(items - 1))) / 4;
+}
+
+/// The bytes in one vector of floats.
+Index vector_bytes();
+
+/// The name of the instruction set in use.
+const char* target_name();
+
+template <class T>
+Index lanes() {
+  return detail::max(vector_bytes() / Index{sizeof(T)}, 1);
+}
+
+/// How a tap joins a running result. The maxima are those of `detail::Take`.
+enum class Fold : std::uint8_t {
+  add,
+  add_float16,   ///< Rounds every step to float16.
+  add_bfloat16,  ///< Rounds every step to bfloat16.
+  greater_or_nan,
+  greater,
+  unless_less,
+};
+
+inline constexpr int fold_count = 6;
+
+/// What turns a sum into an average. The default leaves it as it is.
+template <class T>
+struct Division {
+  int count = 0;
+  T divisors[3] = {};  ///< Applied in turn.
+  bool adds_zero = false;
+};
+
+/// Folds a list of taps into a row of cells, with adjacent channels in the lanes.
+template <class T>
+struct Pass {
+  const T* source = nullptr;
+  const Index* taps = nullptr;  ///< Offsets from `source`.
+  Index tap_count = 0;
+  Index channels = 0;
+  const T* from = nullptr;  ///< What each channel starts as. If null, all start as `start`.
+  T start = 0;
+  T* target = nullptr;
+  Division<T> division{};
+
+  Index cells = 1;
+  Index source_step = 0;  ///< From one cell to the next; and so are the next two.
+  Index from_step = 0;
+  Index target_step = 0;
+
+  Index ahead = 0;  ///< If not 0, what lies this far beyond each tap is prefetched.
+
+  /// For the maxima of one cell: takes each channel's last winning position in `taps`, or -1.
+  T* winners = nullptr;
+};
+
+template <class T>
+using FoldKernel = void (*)(const Pass<T>&);
+
+template <class T>
+FoldKernel<T> fold_kernel(Fold fold, bool with_winners);
+
+/// A matrix to copy. Steps are between rows and count elements.
+struct Copy {
+  const void* from = nullptr;
+  Index from_step = 0;
+  void* to = nullptr;
+  Index to_step = 0;
+  Index rows = 0;  ///< Of `from`, and so is `columns`.
+  Index columns = 0;
+  Index ahead = 0;         ///< A transposition prefetches this far beyond what it reads.
+  bool adds_zero = false;  ///< What rounds to a 16-bit -0 is written as +0.
+};
+
+/// Copies between a tensor's elements and T, rounding to nearest even.
+struct CopyKernels {
+  void (*read)(const Copy&);
+  void (*write)(const Copy&);
+  void (*read_transposed)(const Copy&);
+  void (*write_transposed)(const Copy&);
+};
+
+/// Requires a floating-point type.
+CopyKernels copy_kernels(DType dtype);
+
+/// The window of one output along the depth or the height.
+template <class T>
+struct RowWindow {
+  Index offset = 0;  ///< Of its first real tap, within the plane.
+  Index count = 0;
+  T divisor = 1;
+};
+
+/// Row-major pooling of contiguous planes, with adjacent outputs of a row in the lanes.
+template <class T>
+struct Rows {
+  static constexpr Index max_stride = 4;
+  static constexpr Index max_column = Index{1} << 23;  ///< Columns are counted in T.
+  static constexpr Index streams = 4;  ///< It is fastest on a multiple of this many planes.
+
+  Index input_plane = 0;
+  const RowWindow<T>* depths = nullptr;
+  const RowWindow<T>* heights = nullptr;
+  Index output_depth = 0;
+  Index output_height = 0;
+  Index depth_step = 0;  ///< Between a window's taps, in elements; and so is `height_step`.
+  Index height_step = 0;
+
+  Index width = 0;  ///< The columns that hold real taps.
+  Index output_width = 0;
+  Index kernel = 0;
+  Index dilation = 1;
+  Index pad = 0;
+  const T* column_divisors = nullptr;  ///< One per output, and a vector's worth of ones.
+
+  T start = 0;
+  bool per_axis = false;
+  bool adds_zero = false;
+};
+
+/// Some output rows, counted over depth and height, of some planes.
+template <class T>
+struct RowsPart {
+  const T* input = nullptr;  ///< The first plane.
+  T* output = nullptr;
+  Index planes = 0;
+  Index first_row = 0;
+  Index last_row = 0;
+  Index readable_before = 0;  ///< The elements before `input` that may be read and ignored.
+  Index readable = 0;         ///< The same from `input` on, the planes included.
+};
+
+template <class T>
+using RowsKernel = void (*)(const Rows<T>&, const RowsPart<T>&);
+
+/// Requires a fold that does not round, and a stride of at most `max_stride`.
+template <class T>
+RowsKernel<T> rows_kernel(Fold fold, Index stride);
+
+/// Reduces each of `count` contiguous planes to one value, with adjacent taps in the lanes.
+template <class T>
+struct Planes {
+  /// The `lanes` of the one cascade that there is a kernel for.
+  static constexpr Index cascade_lanes = 32 / sizeof(T);
+
+  const T* input = nullptr;
+  T* output = nullptr;
+  Index count = 0;
+  Index size = 0;  ///< At least `cascade_lanes`, and at least 4.
+};
+
+enum class PlaneOrder : std::uint8_t { cascade_sum, four_lane_sum, four_lane_maximum };
+
+template <class T>
+using PlanesKernel = void (*)(const Planes<T>&);
+
+template <class T>
+PlanesKernel<T> planes_kernel(PlaneOrder order);
+
+/// The pieces of a matrix product.
+template <class T>
+struct ProductKernels {
+  static constexpr Index rows = 6;
+
+  /// The columns of a panel: a whole number of vectors.
+  Index panel;
+
+  /// c[r][j] is the sum over k, in ascending order, of a[k][r] * b[k][j]. `a` has `rows` columns.
+  /// `b` is stored panel by panel, each of `depth` rows. `c` has room for whole vectors.
+  void (*multiply)(const T* a, const T* b, Index depth, Index columns, T* c, Index c_step);
+
+  /// Adds the matrix `from` to the matrix `to`.
+  void (*add)(const Copy&);
+
+  /// to[j] = phases[j % count][j / count] + bias, for j in [0, size).
+  void (*interleave)(const T* phases, Index count, Index phase_step, T bias, T* to, Index size);
+};
+
+template <class T>
+ProductKernels<T> product_kernels();
+
+}  // namespace poolproof::cpu::simd
