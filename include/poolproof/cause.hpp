@@ -8,7 +8,7 @@ namespace poolproof {
 
 /// How a target's answer compares with the expected one, best first.
 enum class Verdict : std::uint8_t {
-  identical,  ///< The same bits, the sign of zero and NaN aside.
+  identical,  ///< The same bits, aside from the sign of zero, NaN, and a maximum of -inf.
   rounding,   ///< The same windows and divisors; sums may round differently.
   divisor,    ///< The same windows, but some are divided by another number.
   windows,    ///< The same shape, but some outputs read other inputs.

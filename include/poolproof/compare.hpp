@@ -56,12 +56,13 @@ constexpr Outcome compare_pools(const Plan& expected, const Plan& actual) {
   }
   Outcome outcome{found.verdict, Cause::empty_window, found.axis - (3 - a.rank)};
   for (int x = 3 - a.rank; x < 3; ++x) outcome.witness.push_back(found.position[x]);
+  // A quirk that mostly changes the size can also move windows or pads and leave the size alone.
   if (found.verdict == Verdict::divisor) {
-    outcome.cause = blame(expected, actual, Verdict::divisor, Cause::other_divisor);
+    const Cause of_sizes = blame(expected, actual, Verdict::shape, Cause::other_divisor);
+    outcome.cause = blame(expected, actual, Verdict::divisor, of_sizes);
   } else if (a.axis[found.axis].adaptive != b.axis[found.axis].adaptive) {
     outcome.cause = Cause::adaptive_windows;
   } else if (!found.filler) {
-    // A quirk that mostly changes the size can also move the windows and leave the size alone.
     const Cause of_sizes = blame(expected, actual, Verdict::shape, Cause::other_windows);
     outcome.cause = blame(expected, actual, Verdict::windows, of_sizes);
   }

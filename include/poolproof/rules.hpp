@@ -36,9 +36,12 @@ constexpr Evidence general_evidence(const Target& target) {
   return tensorrt_rules::provenance(target.version()).evidence;
 }
 
-constexpr Result<Plan> plan_torch_layer(const Layer& layer, const Shape& input, Format format) {
+constexpr Result<Plan> plan_torch_layer(const Layer& layer, const Shape& input, Format format,
+                                        bool batched) {
   return layer.visit([&]<class Attributes>(const Attributes& attributes) -> Result<Plan> {
-    if constexpr (TorchAttributes<Attributes>) {
+    if constexpr (OneOf<Attributes, torch::AdaptiveAvgPool, torch::AdaptiveMaxPool>) {
+      return torch_rules::plan(attributes, input, format, batched);
+    } else if constexpr (TorchAttributes<Attributes>) {
       return torch_rules::plan(attributes, input, format);
     } else {
       return invalid({"layer"}, " is not a PyTorch layer");
@@ -63,17 +66,17 @@ constexpr Result<Plan> plan_onnx_layer(const Layer& layer, const Shape& input, c
   }
 }
 
-/// Requires a checked input with a batch axis.
+/// Requires a checked input with a batch axis; `batched` says whether the caller's had one.
 constexpr Result<Plan> plan_batched(const Layer& layer, const Shape& input, const Target& target,
-                                    Format format) {
+                                    Format format, bool batched = true) {
   const bool on_torch = target.framework() == Framework::torch;
   if (on_torch == (layer.framework() == Framework::torch)) {
-    return on_torch ? plan_torch_layer(layer, input, format)
+    return on_torch ? plan_torch_layer(layer, input, format, batched)
                     : plan_onnx_layer(layer, input, target, format);
   }
   const Result<Layer> translated = on_torch ? to_torch(layer, input) : node_for(layer, input);
   POOLPROOF_TRY(translated);
-  return on_torch ? plan_torch_layer(*translated, input, format)
+  return on_torch ? plan_torch_layer(*translated, input, format, batched)
                   : plan_onnx_layer(*translated, input, target, format);
 }
 
@@ -111,10 +114,11 @@ constexpr Status finish(Plan& plan, const Layer& layer, bool batched, const Targ
                                           const Target& target, Format format = {}) {
   Shape batched = input;
   Status status = detail::add_batch_axis(layer, batched);
-  Result<Plan> result =
-      status ? detail::plan_batched(layer, batched, target, format) : Result<Plan>(status.error());
+  const bool had_batch = batched.size() == input.size();
+  Result<Plan> result = status ? detail::plan_batched(layer, batched, target, format, had_batch)
+                               : Result<Plan>(status.error());
   if (result) {
-    status = detail::finish(*result, layer, batched.size() == input.size(), target);
+    status = detail::finish(*result, layer, had_batch, target);
     if (!status) result = status.error();
   }
   return result;

@@ -18,11 +18,18 @@ constexpr Status add_batch_axis(const Layer& layer, Shape& input) {
   if (rank < 1 || rank > max_spatial_rank) {
     return invalid({"spatial_rank"}, " is ", rank, ", but must be 1, 2 or 3");
   }
-  if (input.size() == rank + 2) return {};
-  if (input.size() != rank + 1) {
+  if (input.size() != rank + 1 && input.size() != rank + 2) {
     return invalid({"input"}, " has shape ", input, ", of rank ", input.size(), ", but a ", rank,
                    "-D layer needs rank ", rank + 2, ", or ", rank + 1, " without a batch axis");
   }
+  if (layer.is<torch::ConvTranspose>()) {
+    const Dims& sizes = layer.as<torch::ConvTranspose>().output_size;
+    if (!sizes.empty() && sizes.size() != rank && sizes.size() != input.size()) {
+      return invalid({"output_size"}, " is ", sizes, ", but must have ", rank, " or ", input.size(),
+                     " values for an input of shape ", input);
+    }
+  }
+  if (input.size() == rank + 2) return {};
   Shape batched = 1;
   for (const Index size : input) batched.push_back(size);
   input = batched;

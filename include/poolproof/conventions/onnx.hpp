@@ -70,6 +70,7 @@ constexpr Result<Plan> plan_pool(const Node& node) {
     p.spatial(i) = slide.axis(outputs);
   }
   if (node.count_include_pad == 1) {
+    // The node tests leave the overhang out up to onnx 1.23, like PyTorch; one in 1.24 counts it.
     known.doubt_if(overhang, Cause::overhang_divisor);
   } else {
     known.doubt_if(has_empty_window(p), Cause::empty_window);

@@ -12,7 +12,17 @@ namespace poolproof::detail::inference_rules {
 inline constexpr std::string_view who = "ONNX shape inference";
 
 /// The releases of the onnx package that the rules have been held against, oldest first.
-inline constexpr Version recorded[] = {{1, 24, 0}};
+inline constexpr Version recorded[] = {{1, 19, 1}, {1, 20, 1}, {1, 21, 0},
+                                       {1, 22, 0}, {1, 23, 2}, {1, 24, 0}};
+
+/// From this release on, negative pads and output_padding are errors.
+inline constexpr Version checks_pads_from = {1, 22, 0};
+
+/// Before this release, ceil_mode below opset 22 divides in float32.
+inline constexpr Version integer_sizes_from = {1, 23, 0};
+
+/// From this release on, ConvTranspose's group must divide the input channels.
+inline constexpr Version checks_groups_from = {1, 23, 0};
 
 constexpr Provenance provenance(Version version) {
   Provenance known{.evidence = Evidence::assumed, .promise = Promise::shape};
@@ -22,30 +32,44 @@ constexpr Provenance provenance(Version version) {
   return known;
 }
 
-/// The inferred size of a pooling or Conv axis. Written pads win over auto_pad.
-constexpr Index sliding_outputs(const Node& node, int i, CauseSet& quirks) {
-  const Slide slide = node.has_pads ? node.slide(i) : node.auto_padded_slide(i);
-  quirks.add(Cause::pads_with_auto_pad, node.has_pads && node.has_auto_pad());
-  if (node.ceil_mode != 1) {
-    const Index outputs = truncated_outputs(slide);
-    quirks.add(Cause::kernel_exceeds_input, slide.slack() < 0 && outputs != floor_outputs(slide));
+/// The ceil_mode size before any window is dropped.
+constexpr Index rounded_up_outputs(const Node& node, const Slide& slide, Version version,
+                                   CauseSet& quirks) {
+  if (node.opset >= onnx_rules::drops_last_window_from) {
+    const Index outputs = (slide.slack() + slide.stride - 1) / slide.stride + 1;
+    quirks.add(Cause::kernel_exceeds_input, outputs != ceil_outputs(slide));
     return outputs;
   }
-  Index outputs = ceil_outputs(slide);
-  const Index dropped = drop_overhanging_window(outputs, slide);
-  if (node.opset >= onnx_rules::drops_last_window_from) {
-    outputs = drop_overhanging_window((slide.slack() + slide.stride - 1) / slide.stride + 1, slide);
-    quirks.add(Cause::kernel_exceeds_input, outputs != dropped);
-  } else {
-    quirks.add(Cause::last_window_kept, outputs != dropped && !node.has_auto_pad());
+  if (at_least(version, integer_sizes_from) || is_exact_in_float(slide)) return ceil_outputs(slide);
+  const Index outputs = round_up(float_quotient(slide)) + 1;
+  quirks.add(Cause::size_in_float, outputs != ceil_outputs(slide));
+  return outputs;
+}
+
+/// The inferred size of a pooling or Conv axis. Written pads win over auto_pad.
+constexpr Index sliding_outputs(const Node& node, int i, Version version, CauseSet& quirks) {
+  const Slide slide = node.has_pads ? node.slide(i) : node.auto_padded_slide(i);
+  quirks.add(Cause::pads_with_auto_pad, node.has_pads && node.has_auto_pad());
+  // From opset 22 any ceil_mode but 0 rounds up, though only 1 drops a window.
+  const bool recent = node.opset >= onnx_rules::drops_last_window_from;
+  if (recent ? node.ceil_mode == 0 : node.ceil_mode != 1) {
+    const Index outputs = truncated_outputs(slide);
+    quirks.add(Cause::kernel_exceeds_input, outputs != floor_outputs(slide));
+    return outputs;
   }
+  const Index kept = rounded_up_outputs(node, slide, version, quirks);
+  const Index dropped = drop_overhanging_window(kept, slide);
+  const Index outputs = recent && node.ceil_mode == 1 ? dropped : kept;
+  quirks.add(Cause::last_window_kept, outputs != dropped && !node.has_auto_pad());
   quirks.add(Cause::ceil_mode_with_auto_pad,
              node.has_auto_pad() && outputs != floor_outputs(slide));
   return outputs;
 }
 
 constexpr Result<Plan> plan_conv_transpose(const Node& node, Provenance known) {
-  POOLPROOF_TRY(refuse_pads_with_auto_pad(node, who));
+  if (node.opset >= onnx_rules::strided_same_from) {
+    POOLPROOF_TRY(refuse_pads_with_auto_pad(node, who));
+  }
   POOLPROOF_TRY(refuse_output_shape_rank(node, who));
   ConvPlan p = node.conv_plan();
   for (int i = p.rank - 1; i >= 0; --i) {
@@ -57,7 +81,10 @@ constexpr Result<Plan> plan_conv_transpose(const Node& node, Provenance known) {
       continue;
     }
     Margins pads = node.slide(i).pads;
-    if (node.is_same()) pads = split(max(axis.extent() - axis.stride, 0), node.is_upper());
+    if (node.is_same() && !node.has_pads) {
+      pads = split(max(axis.extent() - axis.stride, 0), node.is_upper());
+    }
+    known.quirks.add(Cause::pads_with_auto_pad, node.has_pads && node.has_auto_pad());
     axis.begin = pads.begin;
     axis.output = axis.uncropped() + node.output_padding[i] - pads.begin - pads.end;
     const Index specified = axis.input * axis.stride;
@@ -69,19 +96,26 @@ constexpr Result<Plan> plan_conv_transpose(const Node& node, Provenance known) {
 
 constexpr Result<Plan> plan(const Node& node, Version version) {
   if (!onnx_rules::allows_dtype(node)) return dtype_refusal(node, who);
-  POOLPROOF_TRY(refuse_negative_pads(node, who));
+  if (at_least(version, checks_pads_from)) POOLPROOF_TRY(refuse_negative_pads(node, who));
   Provenance known = provenance(version);
-  if (node.operation == Operation::conv_transpose) return plan_conv_transpose(node, known);
+  if (node.operation == Operation::conv_transpose) {
+    if (at_least(version, checks_groups_from) && node.input[1] % node.group != 0) {
+      return invalid({"group"}, " is ", node.group, ", but must divide the ", node.input[1],
+                     " input channels");
+    }
+    return plan_conv_transpose(node, known);
+  }
   if (node.is_pool()) {
     PoolPlan p = node.pool_plan();
     for (int i = 0; i < p.rank; ++i) {
-      p.spatial(i) = node.auto_padded_slide(i).axis(sliding_outputs(node, i, known.quirks));
+      p.spatial(i) =
+          node.auto_padded_slide(i).axis(sliding_outputs(node, i, version, known.quirks));
     }
     return PlanAccess::make(p, known);
   }
   ConvPlan p = node.conv_plan();
   for (int i = 0; i < p.rank; ++i) {
-    p.spatial(i).output = sliding_outputs(node, i, known.quirks);
+    p.spatial(i).output = sliding_outputs(node, i, version, known.quirks);
     p.spatial(i).begin = node.auto_padded_slide(i).pads.begin;
   }
   return PlanAccess::make(p, known);

@@ -22,6 +22,10 @@ enum class Path : std::uint8_t {
   nchwc,   ///< Blocks of channels; only the optimiser leads here.
 };
 
+/// The limits of `Path::vector`: the kernel along any axis, and the padded length of a row.
+inline constexpr Index largest_vector_kernel = 32;
+inline constexpr Index widest_vector_row = 2045;
+
 /// float16 has no kernels of its own: the runtime casts to float32 and back.
 constexpr bool is_computed_in_float(DType dtype) {
   return dtype == DType::float32 || dtype == DType::float16;
@@ -47,7 +51,7 @@ constexpr Status check_loadable(const Node& node, const Runtime& runtime) {
                    ", but ONNX Runtime has AveragePool from opset 7");
   }
   if (!allows_dtype(node)) return dtype_refusal(node, who);
-  return runtime.has(checks_pads) ? refuse_negative("pads", node.pads, who) : Status{};
+  return runtime.has(checks_pads) ? refuse_negative_pads(node, who) : Status{};
 }
 
 /// SAME is computed for the undilated kernel, and a negative total is split toward zero.
@@ -62,22 +66,16 @@ constexpr Slide pool_slide(const Node& node, int i) {
   return slide;
 }
 
-/// The nearest float32 to a quotient of integers that are themselves float32 values, plus one,
-/// rounded up or toward zero. It is worked out in double, so that no compiler flag changes it.
-constexpr Index float_outputs(const Slide& slide, bool ceil_mode) {
-  const auto to_float = [](auto value) { return static_cast<double>(static_cast<float>(value)); };
-  const double size = to_float(to_float(to_float(slide.slack()) / to_float(slide.stride)) + 1);
-  const auto whole = static_cast<Index>(size);
-  return ceil_mode && static_cast<double>(whole) < size ? whole + 1 : whole;
-}
-
 constexpr Index pool_outputs(const Node& node, const Slide& slide, const Runtime& runtime,
                              CauseSet& quirks) {
   const bool ceil_mode = runtime.has(float_sizes) ? node.ceil_mode != 0 : node.ceil_mode == 1;
   const Index floor = floor_outputs(slide);
   Index outputs = floor;
   if (ceil_mode) {
-    const Index kept = ceil_outputs(slide);
+    // Every release divides in float32 here.
+    const Index kept =
+        is_exact_in_float(slide) ? ceil_outputs(slide) : round_up(float_quotient(slide)) + 1;
+    quirks.add(Cause::size_in_float, kept != ceil_outputs(slide));
     const Index dropped = drop_overhanging_window(kept, slide);
     outputs = runtime.has(keeps_last_window) ? kept : dropped;
     quirks.add(Cause::last_window_kept, outputs != dropped);
@@ -87,9 +85,9 @@ constexpr Index pool_outputs(const Node& node, const Slide& slide, const Runtime
                                        : truncated_outputs(slide);
     quirks.add(Cause::kernel_exceeds_input, outputs != floor);
   }
-  constexpr Index always_exact = Index{1} << 22;
-  if (runtime.has(float_sizes) && max(slide.slack(), slide.stride) > always_exact) {
-    const Index rounded = float_outputs(slide, ceil_mode);
+  if (runtime.has(float_sizes) && !is_exact_in_float(slide)) {
+    const double size = nearest_float(float_quotient(slide) + 1);
+    const Index rounded = ceil_mode ? round_up(size) : static_cast<Index>(size);
     quirks.add(Cause::size_in_float, rounded != outputs);
     outputs = rounded;
   }
@@ -107,8 +105,6 @@ constexpr Path unoptimised_path(const Node& node, const Runtime& runtime) {
              !is_computed_in_float(node.format.dtype)) {
     return Path::loop;
   }
-  constexpr Index largest_vector_kernel = 32;
-  constexpr Index widest_vector_row = 2045;
   bool whole_plane = true;
   bool small = true;
   Slide slide;
@@ -185,7 +181,27 @@ constexpr void set_arithmetic(const Runtime& runtime, Path path, PoolPlan& p) {
   }
 }
 
+constexpr Status refuse_negative_same_pads(const Node& node) {
+  for (int i = 0; i < node.rank(); ++i) {
+    const Margins pads = pool_slide(node, i).pads;
+    if (const Index least = min(pads.begin, pads.end); least < 0) {
+      return refused(Cause::negative_same_pad, {"auto_pad"}, " gives axis ", i, " a pad of ", least,
+                     ", but ONNX Runtime needs at least 0");
+    }
+  }
+  return {};
+}
+
+/// The vector kernel writes in front of its row buffer if the row is cropped, and NCHWc divides by
+/// the output's height and by a global kernel's size.
+constexpr bool is_erratic(const Node& node, Path path, const PoolPlan& p) {
+  if (path == Path::vector) return p.axis[2].pad_begin < 0;
+  return path == Path::nchwc && (p.axis[1].output == 0 || (node.global && p.input_plane() == 0));
+}
+
 constexpr Result<Plan> plan_pool_on(Path path, const Node& node, const Runtime& runtime) {
+  if (path == Path::nchwc && node.input[1] == 0)
+    return refuse_empty_input(node.input, 1, who).error();
   PoolPlan p = node.pool_plan();
   Provenance known{.evidence = runtime.evidence};
   for (int i = 0; i < p.rank; ++i) {
@@ -193,19 +209,15 @@ constexpr Result<Plan> plan_pool_on(Path path, const Node& node, const Runtime& 
     const Index outputs = pool_outputs(node, slide, runtime, known.quirks);
     if (outputs < 0) return kernel_too_long({"kernel_shape", i}, slide, outputs, 0, who);
     const Index least_pad = min(slide.pads.begin, slide.pads.end);
-    if (least_pad < 0 && path != Path::loop && path != Path::nchwc &&
-        runtime.has(checks_same_pads)) {
-      return refused(Cause::negative_same_pad, {"auto_pad"}, " gives axis ", i, " a pad of ",
-                     least_pad, ", but ONNX Runtime needs at least 0");
-    }
     p.spatial(i) = slide.axis(outputs);
     known.quirks.add(Cause::negative_same_pad, node.is_same() && least_pad < 0);
     known.quirks.add(Cause::same_ignores_dilation, node.is_same() && slide.extent() > slide.kernel);
     known.quirks.add(Cause::pads_with_auto_pad, node.has_pads && node.has_auto_pad());
   }
-  // The vector kernel writes in front of its row buffer, and NCHWc divides by the output's height.
-  if ((path == Path::vector && p.axis[2].pad_begin < 0) ||
-      (path == Path::nchwc && p.axis[1].output == 0)) {
+  if (runtime.has(checks_same_pads) && path < Path::loop && has_outputs(p)) {
+    POOLPROOF_TRY(refuse_negative_same_pads(node));
+  }
+  if (is_erratic(node, path, p)) {
     known.doubt = Cause::garbage;
     known.promise = Promise::shape;
   }

@@ -30,7 +30,7 @@ constexpr Result<Plan> plan_conv(const Node& node, const Runtime& runtime) {
 }
 
 constexpr Result<Plan> plan_conv_transpose(const Node& node, const Runtime& runtime) {
-  if (runtime.has(checks_output_padding)) {
+  if (runtime.has(checks_output_padding) && node.output_shape.empty()) {
     POOLPROOF_TRY(refuse_negative("output_padding", node.output_padding, who));
   }
   const bool strict = runtime.has(checks_output_shape);
@@ -72,7 +72,9 @@ constexpr Result<Plan> plan_conv_transpose(const Node& node, const Runtime& runt
                      axis.input);
     }
     // The 2-D kernel works the input's size out from the output's, and then reads past its buffer.
-    if (p.rank == 2 && (extra >= axis.stride || extra < 0 || oversized)) {
+    const bool overreads = p.rank == 2 && (extra >= axis.stride || extra < 0 || oversized);
+    // An empty axis is refused, gives the bias, or crashes, by no rule worth relying on.
+    if (overreads || axis.input == 0) {
       known.doubt = Cause::garbage;
       known.promise = Promise::shape;
     }
@@ -86,7 +88,6 @@ constexpr Result<Plan> plan(const Node& node, const Target& target) {
   if (node.is_pool()) return plan_pool(node, runtime, target.optimize());
   POOLPROOF_TRY(refuse_pads_with_auto_pad(node, who));
   POOLPROOF_TRY(check_channels(node));
-  POOLPROOF_TRY(refuse_empty_input(node.input, 1, who));
   return node.operation == Operation::conv ? plan_conv(node, runtime)
                                            : plan_conv_transpose(node, runtime);
 }

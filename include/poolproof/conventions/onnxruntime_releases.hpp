@@ -10,7 +10,8 @@ namespace poolproof::detail::ort_rules {
 
 /// Behaviour that some releases have and others lack.
 enum Trait : std::uint32_t {
-  /// Pooled sizes are computed in float32, and any ceil_mode but 0 counts as set.
+  /// Pooled sizes are computed in float32 even without ceil_mode, and any ceil_mode but 0 counts as
+  /// set.
   float_sizes = 1U << 0U,
   /// ceil_mode keeps a last window that starts beyond the input.
   keeps_last_window = 1U << 1U,
@@ -26,9 +27,10 @@ enum Trait : std::uint32_t {
   max_starts_at_first_tap = 1U << 6U,
   /// Conv raises a negative SAME total by one before it splits it.
   raises_negative_conv_total = 1U << 7U,
-  /// An output_padding that is negative, or below neither stride nor dilation, is an error.
+  /// An output_padding that is below neither stride nor dilation is an error, and so is a negative
+  /// one on a node without output_shape.
   checks_output_padding = 1U << 8U,
-  /// Negative pads are an error.
+  /// Negative pads and output_padding are errors.
   checks_pads = 1U << 9U,
   /// ConvTranspose refuses an output_shape that starts with N and C, and an output_shape or
   /// output_padding that reaches a whole stride past the kernel.

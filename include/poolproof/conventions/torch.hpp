@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include <poolproof/detail/checks.hpp>
+#include <poolproof/detail/pool_difference.hpp>
 #include <poolproof/detail/sliding.hpp>
 #include <poolproof/layer.hpp>
 #include <poolproof/plan.hpp>
@@ -82,18 +83,21 @@ constexpr Error no_kernel_for(DType dtype, std::string_view function, int rank) 
                  function, rank, "d does not take on the CPU");
 }
 
+constexpr Status check_32_bits(Attribute attribute, Index value) {
+  if (value <= INT32_MAX) return {};
+  return refused(Cause::attribute_unsupported, attribute, " is ", value,
+                 ", but PyTorch allows at most ", INT32_MAX);
+}
+
 constexpr Status slide_axes(Kernel k, const Shape& input, PoolPlan& plan) {
   POOLPROOF_TRY(k.spread(plan.rank));
   POOLPROOF_TRY(refuse_empty_input(input, 1, who));
   for (int i = 0; i < plan.rank; ++i) {
     const Slide slide{
         input[i + 2], k.kernel_size[i], k.stride[i], k.dilation[i], {k.padding[i], k.padding[i]}};
-    if (max(slide.kernel, slide.stride) > INT32_MAX) {
-      return refused(Cause::attribute_unsupported,
-                     {slide.kernel > INT32_MAX ? "kernel_size" : "stride", i}, " is ",
-                     slide.kernel > INT32_MAX ? slide.kernel : slide.stride,
-                     ", but PyTorch allows at most ", INT32_MAX);
-    }
+    POOLPROOF_TRY(check_32_bits({"kernel_size", i}, slide.kernel));
+    POOLPROOF_TRY(check_32_bits({"stride", i}, slide.stride));
+    POOLPROOF_TRY(check_32_bits({"dilation", i}, slide.dilation));
     if (k.padding[i] > slide.kernel / 2) {
       return refused(Cause::pad_too_large, {"padding", i}, " is ", k.padding[i],
                      ", but PyTorch allows at most ", slide.kernel / 2, " for ",
@@ -183,15 +187,21 @@ constexpr void use_mean(PoolPlan& p) {
   }
 }
 
-constexpr Result<Plan> plan(const torch::AdaptiveAvgPool& o, const Shape& input, Format format) {
+/// Adaptive pooling lets the first axis that the caller gave be empty, be it batch or channels.
+constexpr Result<Plan> plan(const torch::AdaptiveAvgPool& o, const Shape& input, Format format,
+                            bool batched) {
   PoolPlan p = begin_pool_plan(input, format, Reduction::average);
   POOLPROOF_TRY(adaptive_axes(o.output_size, input, p));
-  if (!is_floating(format.dtype)) return no_kernel_for(format.dtype, "adaptive_avg_pool", p.rank);
-  if (p.axis[0].output == 1 && p.axis[1].output == 1 && p.axis[2].output == 1) {
+  const bool is_mean = p.axis[0].output == 1 && p.axis[1].output == 1 && p.axis[2].output == 1;
+  // In 1-D and 2-D an empty result is returned before the type is looked at.
+  if (!is_floating(format.dtype) && (is_mean || p.rank == 3 || has_outputs(p))) {
+    return no_kernel_for(format.dtype, "adaptive_avg_pool", p.rank);
+  }
+  if (is_mean) {
     use_mean(p);
     return PlanAccess::make(p, {});
   }
-  POOLPROOF_TRY(refuse_empty_input(input, p.rank == 3 ? 1 : 2, who));
+  POOLPROOF_TRY(refuse_empty_input(input, p.rank == 3 && batched ? 1 : 2, who));
   p.per_axis_from = 0;
   if (p.rank == 3) {
     p.rounds_every_step = is_16_bit(format.dtype);
@@ -201,10 +211,11 @@ constexpr Result<Plan> plan(const torch::AdaptiveAvgPool& o, const Shape& input,
   return PlanAccess::make(p, {});
 }
 
-constexpr Result<Plan> plan(const torch::AdaptiveMaxPool& o, const Shape& input, Format format) {
+constexpr Result<Plan> plan(const torch::AdaptiveMaxPool& o, const Shape& input, Format format,
+                            bool batched) {
   PoolPlan p = begin_pool_plan(input, format, Reduction::maximum);
   POOLPROOF_TRY(adaptive_axes(o.output_size, input, p));
-  POOLPROOF_TRY(refuse_empty_input(input, 1, who));
+  POOLPROOF_TRY(refuse_empty_input(input, batched ? 1 : 2, who));
   if (!is_floating(format.dtype)) return no_kernel_for(format.dtype, "adaptive_max_pool", p.rank);
   if (o.return_indices) p.indexing = Indexing::plane;
   return PlanAccess::make(p, {});

@@ -57,7 +57,7 @@ constexpr Result<ConvPlan> begin_convolution(Options& o, const Shape& input, For
                                              bool transposed) {
   POOLPROOF_TRY(spread(o, input));
   POOLPROOF_TRY(check_channels(o.weight, input[1], transposed, "groups", o.groups));
-  POOLPROOF_TRY(refuse_empty_input(input, 1, who));
+  if (input[0] > 0) POOLPROOF_TRY(refuse_empty_input(input, 1, who));
   if (!is_floating(format.dtype)) {
     return unsupported({"dtype"}, " is ", name(format.dtype),
                        ", but poolproof's convolutions take floating-point types only");

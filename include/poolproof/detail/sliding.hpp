@@ -36,6 +36,28 @@ constexpr Index ceil_outputs(const Slide& s) { return ceil_div(s.slack(), s.stri
 /// What C++'s `/` makes of the floor formula: one more when the kernel is a little too long.
 constexpr Index truncated_outputs(const Slide& s) { return s.slack() / s.stride + 1; }
 
+// Some releases compute sizes in float32. That is worked out in double here, where one rounding to
+// float32 after each step gives the same result under any compiler flags.
+
+template <class Number>
+constexpr double nearest_float(Number value) {
+  return static_cast<double>(static_cast<float>(value));
+}
+
+/// Whether float32 arithmetic is sure to give the same sizes as integers do.
+constexpr bool is_exact_in_float(const Slide& s) {
+  return max(max(s.slack(), -s.slack()), s.stride) <= Index{1} << 22;
+}
+
+constexpr double float_quotient(const Slide& s) {
+  return nearest_float(nearest_float(s.slack()) / nearest_float(s.stride));
+}
+
+constexpr Index round_up(double size) {
+  const auto whole = static_cast<Index>(size);
+  return static_cast<double>(whole) < size ? whole + 1 : whole;
+}
+
 /// PyTorch, and ONNX from opset 22, drop a last window that starts beyond the input.
 constexpr Index drop_overhanging_window(Index outputs, const Slide& s) {
   return (outputs - 1) * s.stride - s.pads.begin >= s.input ? outputs - 1 : outputs;
