@@ -1,0 +1,70 @@
+"""One question to a framework, and its line in a `cases.txt`: see tests/recorded/README.md."""
+
+import ast
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+HEADER = "poolproof-cases 1"
+
+
+def shape_text(shape: Sequence[int]) -> str:
+    return "x".join(map(str, shape))
+
+
+@dataclass
+class Case:
+    function: str
+    attributes: dict[str, Any]
+    shape: list[int]
+    dtype: str = "float32"
+    palette: str = "c"
+    seed: int = 0
+    channels_last: bool = False
+    bias: bool = False
+    opset: int = 0
+    unoptimized: bool = False
+
+    @property
+    def is_onnx(self) -> bool:
+        return self.function[0].isupper()
+
+    @property
+    def is_transposed(self) -> bool:
+        return "transpose" in self.function.lower()
+
+    def __str__(self) -> str:
+        arguments = ",".join(f"{key}={value!r}" for key, value in self.attributes.items())
+        layer = f"{self.function}({arguments.replace(' ', '')})"
+        words = [layer, shape_text(self.shape), self.dtype, self.palette, str(self.seed)]
+        words += [f"opset={self.opset}"] if self.opset else []
+        words += [flag for flag in ("channels_last", "bias", "unoptimized") if getattr(self, flag)]
+        return " ".join(words)
+
+
+def parse_case(line: str) -> Case:
+    layer, shape, dtype, palette, seed, *options = line.split()
+    call = ast.parse(layer, mode="eval").body
+    if not isinstance(call, ast.Call):
+        raise ValueError(f"{layer} is not a call")
+    return Case(
+        function=layer.partition("(")[0],
+        attributes={str(word.arg): ast.literal_eval(word.value) for word in call.keywords},
+        shape=[int(size) for size in shape.split("x")],
+        dtype=dtype,
+        palette=palette,
+        seed=int(seed),
+        channels_last="channels_last" in options,
+        bias="bias" in options,
+        opset=next((int(word[6:]) for word in options if word.startswith("opset=")), 0),
+        unoptimized="unoptimized" in options,
+    )
+
+
+def read_case_lines(path: Path, *, onnx: bool) -> list[str]:
+    """The ONNX cases of a file, or its PyTorch cases."""
+    header, *lines = path.read_text().splitlines()
+    if header != HEADER:
+        raise ValueError(f"{path} starts with {header!r}, but must start with {HEADER!r}")
+    return [line for line in lines if line and line[0] != "#" and line[0].isupper() == onnx]
