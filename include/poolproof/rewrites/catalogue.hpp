@@ -32,6 +32,13 @@ inline bool fusion_does_harm(const Problem& problem) {
   });
 }
 
+inline bool keeps_indices(const Problem& problem, const Layer& node) {
+  if (!may_lose_indices(problem)) return true;
+  const auto keeps = [](const Plan& plan) { return PlanAccess::pool(plan).start != Start::lowest; };
+  return !problem.options.portable && holds_on_target(node, problem.expected.front().input_shape(),
+                                                      problem.target, problem.options.dtype, keeps);
+}
+
 inline Exactness plain_exactness(const Problem& problem, const Layer& node) {
   if (problem.is_maximum()) {
     return is_floating(problem.options.dtype) ? Exactness::finite_only : Exactness::bit_identical;
@@ -117,7 +124,7 @@ inline Result<Rewrite> solve(const Problem& problem) {
     const Result<Cause> fault =
         find_fault(problem.layer, problem.input, problem.target, options.dtype, options.portable);
     POOLPROOF_TRY(fault);
-    if (*fault == Cause::none && !fusion_does_harm(problem)) {
+    if (*fault == Cause::none && !fusion_does_harm(problem) && keeps_indices(problem, *node)) {
       Result<Rewrite> as_it_is = plain(problem, *node);
       if (as_it_is && (may_stay || suffices(*as_it_is, options))) return as_it_is;
     }

@@ -37,6 +37,12 @@ inline double shrink(const PoolGeometry& geometry) {
   return product;
 }
 
+/// A runtime whose maximum starts at the type's lowest value gives no index for a window that holds
+/// nothing else, such as zeros in uint8. Among float32 values, no 8-bit integer is the lowest.
+inline bool may_lose_indices(const Problem& problem) {
+  return problem.has_indices() && !is_floating(problem.options.dtype);
+}
+
 inline Result<Rewrite> floor_max_pool(const Problem& problem, const PoolGeometry& geometry,
                                       bool guarded) {
   POOLPROOF_TRY(check_sliding(geometry));
@@ -46,7 +52,9 @@ inline Result<Rewrite> floor_max_pool(const Problem& problem, const PoolGeometry
     node.storage_order = problem.layer.as<onnx::MaxPool>().storage_order;
   }
   if (guarded && node.indices) return no_rewrite("layer", "MaxPool's indices pass over NaN");
-  Draft draft(problem, guarded || problem.options.dtype == DType::bfloat16);
+  const bool widen =
+      guarded || may_lose_indices(problem) || problem.options.dtype == DType::bfloat16;
+  Draft draft(problem, widen);
   POOLPROOF_TRY(check_inner_node(node, problem.input, problem.target, draft.graph.dtype()));
   draft.restore_zero_pad();
 

@@ -45,18 +45,18 @@ struct FusionRule {
   int newest_opset;
   bool needs_pads;      ///< Only a pool that has the attribute is fused.
   bool counts_the_pad;  ///< AveragePool gets count_include_pad, and is left alone if that harms.
-  bool fuses_max_pool;
+  bool is_wary;         ///< MaxPool, and AveragePool with ceil_mode, are left alone.
 };
 
 /// Measured on every release in `ort_rules::releases`.
 // clang-format off
 inline constexpr FusionRule fusion_rules[] = {
-//  since     opset         needs pads  counts the pad  MaxPool
-    {{1, 19}, 20,           true,       false,          true},
-    {{1, 20}, 20,           false,      false,          true},
-    {{1, 21}, 20,           false,      true,           true},
-    {{1, 25}, newest_opset, false,      true,           true},
-    {{1, 32}, newest_opset, false,      true,           false},
+//  since     opset         needs pads  counts the pad  wary
+    {{1, 19}, 20,           true,       false,          false},
+    {{1, 20}, 20,           false,      false,          false},
+    {{1, 21}, 20,           false,      true,           false},
+    {{1, 25}, newest_opset, false,      true,           false},
+    {{1, 32}, newest_opset, false,      true,           true},
 };
 // clang-format on
 
@@ -78,11 +78,12 @@ inline std::optional<Layer> fused_node(const Layer& pool, const Dims& zero_pad,
   }
   if (target.opset() > rule.newest_opset) return {};
   if (pool.is<onnx::MaxPool>()) {
-    if (!rule.fuses_max_pool || pool.as<onnx::MaxPool>().indices) return {};
+    if (rule.is_wary || pool.as<onnx::MaxPool>().indices) return {};
     return with_pads_added(pool.as<onnx::MaxPool>(), zero_pad, rule);
   }
   if (!pool.is<onnx::AveragePool>()) return {};
   onnx::AveragePool node = pool.as<onnx::AveragePool>();
+  if (rule.is_wary && node.ceil_mode != 0) return {};
   if (rule.counts_the_pad) {
     if (node.count_include_pad == 0 && !all_equal(node.pads, 0)) return {};
     node.count_include_pad = 1;
@@ -104,13 +105,14 @@ inline PoolPlan seen_before_pad(PoolPlan pool, const Dims& zero_pad) {
   return pool;
 }
 
-/// Whether some window of `expected` holds a zero of the Pad.
-inline bool reads_the_pad(const PoolPlan& expected, const Dims& zero_pad) {
+/// Whether some window of `expected` holds a zero of the Pad and at least `inputs` other cells.
+inline bool reads_the_pad(const PoolPlan& expected, const Dims& zero_pad, Index inputs) {
   const PoolPlan before = seen_before_pad(expected, zero_pad);
   for (int i = 0; i < expected.rank; ++i) {
     const PoolAxis& inner = before.spatial(i);
     const auto reads = [&](Index j) {
-      return expected.spatial(i).window(j).count > inner.window(j).count;
+      const Index others = inner.window(j).count;
+      return others >= inputs && expected.spatial(i).window(j).count > others;
     };
     if (find_window(inner.output, representatives(inner), reads) >= 0) return true;
   }
@@ -133,23 +135,24 @@ inline PadFusion judge_fusion(const Plan& expected, const Result<Plan>& fused, c
   }
   const PoolPlan& apart = PlanAccess::pool(expected);
   const PoolPlan& together = PlanAccess::pool(*fused);
-  const bool reads = reads_the_pad(apart, zero_pad);
-  if (apart.reduction == Reduction::maximum && reads) {
+  constexpr std::string_view harmless =
+      "The optimiser folds the Pad into the pool, which does no harm here.";
+  if (apart.reduction == Reduction::maximum) {
+    if (!reads_the_pad(apart, zero_pad, 0)) return {Verdict::identical, {}, harmless};
     return {Verdict::windows, input,
             "The optimiser folds the Pad into MaxPool, so its zeros no longer compete."};
   }
-  const bool differs =
-      apart.reduction == Reduction::average &&
-      (together.divisor == Divisor::real_taps
-           ? reads
-           : is_finding(find_difference(seen_before_pad(apart, zero_pad), together).verdict));
-  if (differs) {
+  const Verdict verdict = find_difference(seen_before_pad(apart, zero_pad), together).verdict;
+  if (verdict == Verdict::windows) {
+    return {verdict, input,
+            "The optimiser folds the Pad into AveragePool, so some windows hold no input."};
+  }
+  const bool counts_pads = together.divisor == Divisor::padded_taps;
+  if (counts_pads ? is_finding(verdict) : reads_the_pad(apart, zero_pad, 1)) {
     return {Verdict::divisor, input,
             "The optimiser folds the Pad into AveragePool, which changes some divisors."};
   }
-  return {apart.reduction == Reduction::maximum ? Verdict::identical : Verdict::rounding,
-          {},
-          "The optimiser folds the Pad into the pool, which does no harm here."};
+  return {Verdict::rounding, {}, harmless};
 }
 
 /// The first finding that fusion causes on `target` in the problem's range, if there is one.

@@ -153,12 +153,13 @@ inline std::vector<Value> add_layer(Builder& graph, const Layer& layer,
 }
 
 /// A rewrite under construction. It sees to what lies around the layer itself: the batch axis, the
-/// zero Pad, and computing 16-bit types in float32 as PyTorch does.
+/// zero Pad, and, with `widen`, computing narrower types in float32, as PyTorch does for 16 bits.
 class Draft {
  public:
   Draft(const Problem& problem, bool widen)
-      : graph(problem.target,
-              widen && is_16_bit(problem.options.dtype) ? DType::float32 : problem.options.dtype),
+      : graph(problem.target, widen && element_size(problem.options.dtype) < 4
+                                  ? DType::float32
+                                  : problem.options.dtype),
         x(graph.input("X", 1)),
         problem_(&problem) {
     if (!problem.batched) x = graph.unsqueeze(x, {0});
