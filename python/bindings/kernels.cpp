@@ -54,8 +54,9 @@ Outputs run(const Layer& given, const Target& target, nb::handle input, nb::hand
   const Array b = read_optional(bias, "bias");
   const Layer layer = weight.is_none() ? given : with_weight(given, w.shape());
   const bool is_pool = layer.operation() <= Operation::max_pool;
-  if (!bias.is_none() && is_pool)
+  if (!bias.is_none() && is_pool) {
     raise(detail::invalid({"bias"}, " is given, but pooling has none"));
+  }
   if (!bias.is_none() && b.shape().size() != 1) {
     raise(detail::invalid({"bias"}, " has shape ", b.shape(), ", but must have one axis"));
   }

@@ -138,6 +138,11 @@ void bind_layer(nb::module_& module) {
           "Reads a call such as `nn.AvgPool2d(3, 2)`. `weight` is a convolution's weight shape.")
       .def("__repr__",
            [](const Layer& self) { return nb::str("Layer({!r})").format(to_string(self)); })
+      .def("__reduce__",
+           [](const Layer& self) {
+             return nb::make_tuple(nb::type<Layer>(),
+                                   nb::make_tuple(to_string(self), weight_of(self)));
+           })
       .def_prop_ro("name", function_of, "The function or operator: `avg_pool2d`, `AveragePool`.")
       .def_prop_ro("framework", &Layer::framework, "`torch` or `onnx`.")
       .def_prop_ro("operation", operation_of,
@@ -173,6 +178,14 @@ void bind_target(nb::module_& module) {
              return nb::str("Target({!r}, opset={}, optimize={})")
                  .format(to_string(self), self.opset(), self.optimize());
            })
+      .def("__reduce__",
+           [](const Target& self) {
+             const nb::object make =
+                 nb::module_::import_("functools")
+                     .attr("partial")(nb::type<Target>(), "opset"_a = self.opset(),
+                                      "optimize"_a = self.optimize());
+             return nb::make_tuple(make, nb::make_tuple(to_string(self)));
+           })
       .def_prop_ro("framework", &Target::framework, "The name without its version.")
       .def_prop_ro("opset", &Target::opset, "The opset of the model that it runs.")
       .def_prop_ro("optimize", &Target::optimize, "Whether its graph optimiser is on.")
@@ -193,6 +206,8 @@ void bind_layers(nb::module_& module) {
   module.def(
       "parse_shape_range", [](std::string_view text) { return parse_shape_range(text).value(); },
       "text"_a);
+  module.def(
+      "parse_dtype", [](std::string_view text) { return parse_dtype(text).value(); }, "text"_a);
   module.def("shape_text", [](const ShapeRange& range) { return to_string(range); }, "shape"_a);
 }
 

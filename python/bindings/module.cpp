@@ -12,6 +12,8 @@
   BIND(plans)                    \
   BIND(kernels)                  \
   BIND(rewrite)                  \
+  BIND(every_size)               \
+  BIND(diff)                     \
   /* End of the list. */
 
 namespace poolproof::python {

@@ -1,6 +1,9 @@
 // Plan and Comparison.
 
 #include <string>
+#include <utility>
+
+#include <nanobind/stl/pair.h>
 
 #include <poolproof/compare.hpp>
 #include <poolproof/rules.hpp>
@@ -23,7 +26,14 @@ void bind_plan(nb::module_& module) {
       .def_prop_ro("evidence", &Plan::evidence)
       .def_prop_ro("promise", &Plan::promise)
       .def_prop_ro("doubt", &Plan::doubt, "Why the target's answer is not certain, or `none`.")
-      .def("divisor", &Plan::divisor, "position"_a);
+      .def("divisor", &Plan::divisor, "position"_a)
+      .def(
+          "margins",
+          [](const Plan& self, int axis) {
+            const Margins margins = self.margins(axis).value_or(Margins{});
+            return std::pair(margins.begin, margins.end);
+          },
+          "axis"_a, "A convolution's padding or crop at the two ends of a spatial axis.");
 
   module.def(
       "plan",

@@ -2,7 +2,9 @@
 
 from poolproof import _core
 from poolproof._core import Layer, Target, known_targets
+from poolproof._diff import Diff, diff
 from poolproof._error import Error
+from poolproof._explain import Explanation, TargetAnswer, explain
 from poolproof._kernels import (
     adaptive_avg_pool1d,
     adaptive_avg_pool2d,
@@ -26,9 +28,12 @@ from poolproof._kernels import (
 __version__: str = _core.version
 
 __all__ = [
+    "Diff",
     "Error",
+    "Explanation",
     "Layer",
     "Target",
+    "TargetAnswer",
     "adaptive_avg_pool1d",
     "adaptive_avg_pool2d",
     "adaptive_avg_pool3d",
@@ -41,6 +46,8 @@ __all__ = [
     "conv_transpose1d",
     "conv_transpose2d",
     "conv_transpose3d",
+    "diff",
+    "explain",
     "get_num_threads",
     "known_targets",
     "max_pool1d",

@@ -17,6 +17,9 @@ from poolproof._text import printable
 
 # Name, module and summary. Only the module of the chosen command is imported.
 COMMANDS: list[tuple[str, str, str]] = [
+    ("check", "poolproof.cli.check", "list the nodes that a target gets wrong, and why"),
+    ("fix", "poolproof.cli.fix", "write a model in which they are mended"),
+    ("verify", "poolproof.cli.verify", "run ONNX Runtime against the reference or PyTorch"),
     # End of the list.
 ]
 

@@ -1,0 +1,128 @@
+"""Compares a layer in its own framework with what other targets make of it."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from poolproof import _core
+from poolproof._core import Layer, Target
+from poolproof._error import Error
+from poolproof._shapes import ShapeLike, as_range, as_target, encodable, known_sizes
+from poolproof._verdicts import Verdict, cause_of, is_finding, verdict_of
+
+
+@dataclass(frozen=True, kw_only=True)
+class TargetAnswer:
+    """What one target makes of the layer.
+
+    Attributes:
+        target: The target, with its opset and optimiser setting.
+        verdict: Over a range of shapes, that of the smallest counterexample.
+        shape: The target's output shape, with None for a size that varies; None if it refuses.
+        cause: The cause in a sentence.
+        cause_id: The cause as a name that does not change between releases.
+        evidence: `measured`, `documented`, `reported` or `assumed`.
+        witness: For `divisor` and `windows`, the spatial position of an output that differs.
+        condition: For a range of shapes, those that fail, in words.
+        smallest_counterexample: For a finding, the smallest input shape that gives one.
+    """
+
+    target: Target
+    verdict: Verdict
+    shape: tuple[int | None, ...] | None
+    cause: str
+    cause_id: str
+    evidence: str
+    witness: tuple[int, ...] | None
+    condition: str | None
+    smallest_counterexample: tuple[int, ...] | None
+
+    @property
+    def is_finding(self) -> bool:
+        """Whether the verdict calls for action: anything worse than `rounding`."""
+        return is_finding(self.verdict)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Explanation:
+    """The answer of `explain`.
+
+    Attributes:
+        layer: The layer; `str()` of it has every default filled in.
+        shape: The output shape in the layer's own framework, with None for a size that varies.
+        targets: One answer per target, in the order in which they were asked for.
+    """
+
+    layer: Layer
+    shape: tuple[int | None, ...]
+    targets: tuple[TargetAnswer, ...]
+
+    @property
+    def findings(self) -> tuple[TargetAnswer, ...]:
+        """The answers that call for action."""
+        return tuple(answer for answer in self.targets if answer.is_finding)
+
+
+def _answer(
+    layer: Layer, input: Sequence[int | tuple[int, int]], target: Target, dtype: str
+) -> TargetAnswer:
+    own = Target(layer.framework, opset=target.opset)
+    found = _core.compare_every_size(layer, input, own, target, dtype)
+    comparison = found.representative
+    try:
+        shape = known_sizes(_core.output_range(layer, input, target, dtype))
+    except Error:
+        shape = None
+    return TargetAnswer(
+        target=target,
+        verdict=verdict_of(comparison),
+        shape=shape,
+        cause=cause_of(comparison, own, target),
+        cause_id=comparison.cause,
+        evidence=found.evidence,
+        witness=comparison.witness or None,
+        condition=found.condition if None in known_sizes(input) else None,
+        smallest_counterexample=found.smallest_counterexample,
+    )
+
+
+def explain(
+    layer: str | Layer,
+    input: ShapeLike,
+    on: str | Target | Iterable[str | Target] | None = None,
+    *,
+    weight: Sequence[int] = (),
+    opset: int | None = None,
+    optimize: bool | None = None,
+    dtype: str = "float32",
+) -> Explanation:
+    """Says whether each target computes what the layer's own framework does, and if not, why.
+
+    Args:
+        layer: A call such as `"nn.AvgPool2d(3, 2, 1, ceil_mode=True)"`.
+        input: A shape such as `"1x3x?x32..512"` or `(1, 3, None, (32, 512))`.
+        on: One target or several; by default every known one but the layer's own framework.
+        weight: A convolution's weight shape, if the layer does not give it.
+        opset: The opset of the ONNX node, if not the target's.
+        optimize: Whether the runtime's graph optimiser is on, if not as in the target.
+        dtype: The element type, such as `float16`.
+
+    Raises:
+        poolproof.Error: The layer's own framework does not accept the layer or the shape.
+    """
+    if not isinstance(layer, str | Layer):
+        raise TypeError(f"layer must be text or a poolproof.Layer, not {type(layer).__name__}")
+    layer, sizes, dtype = (
+        Layer(encodable(str(layer)), weight),
+        as_range(input),
+        _core.parse_dtype(dtype),
+    )
+    if on is None:
+        on = [target for target in _core.known_targets() if target.framework != layer.framework]
+    listed = [on] if isinstance(on, str | Target) else on
+    targets = [as_target(target, opset=opset, optimize=optimize) for target in listed]
+    own = as_target(layer.framework, opset=targets[0].opset if targets else opset)
+    return Explanation(
+        layer=layer,
+        shape=known_sizes(_core.output_range(layer, sizes, own, dtype)),
+        targets=tuple(_answer(layer, sizes, target, dtype) for target in targets),
+    )

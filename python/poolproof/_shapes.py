@@ -1,0 +1,51 @@
+"""Layers, shapes and targets, from the forms in which callers give them."""
+
+import operator
+from collections.abc import Sequence
+
+from poolproof import _core
+from poolproof._core import Target
+from poolproof._error import Error
+
+# `1x3x?x32..512`, or for each axis a size, a `(min, max)` pair, or None for any size.
+ShapeLike = str | Sequence[int | tuple[int, int] | None]
+
+
+def as_range(shape: ShapeLike) -> tuple[int | tuple[int, int], ...]:
+    """Each axis as a size, or as its least and greatest size."""
+    if isinstance(shape, str):
+        return _core.parse_shape_range(encodable(shape))
+    try:
+        sizes = [
+            "?"
+            if size is None
+            else "{}..{}".format(*map(operator.index, size))
+            if isinstance(size, tuple) and len(size) == 2
+            else str(operator.index(size))
+            for size in shape
+        ]
+    except TypeError:
+        raise Error(
+            f"shape is {shape!r}, but each axis must be a size, a (min, max) pair or None"
+        ) from None
+    return _core.parse_shape_range(",".join(sizes))
+
+
+def known_sizes(shape: Sequence[int | tuple[int, int]]) -> tuple[int | None, ...]:
+    """The shape with None for each axis that varies."""
+    return tuple(size if isinstance(size, int) else None for size in shape)
+
+
+def as_target(
+    on: str | Target, *, opset: int | None = None, optimize: bool | None = None
+) -> Target:
+    """The target, with those of its settings replaced that are given."""
+    target = Target(encodable(on)) if isinstance(on, str) else on
+    if opset is not None:
+        target = target.with_opset(opset)
+    return target if optimize is None else target.with_optimize(bool(optimize))
+
+
+def encodable(text: str) -> str:
+    """Replaces the lone surrogates that stand for stray bytes on a command line."""
+    return text.encode(errors="replace").decode()

@@ -1,0 +1,71 @@
+"""Writes a copy of a model in which the nodes that a target gets wrong are rewritten with standard
+operators, and declared shapes are corrected. Everything else stays as it was.
+
+Exits 1 if a finding remains.
+"""
+
+import argparse
+
+from poolproof.cli import model_options, report_text
+from poolproof.cli.output import print_json, print_line
+from poolproof.cli.report_text import counted
+from poolproof.onnx import FixResult, fix
+
+EXAMPLE = (
+    "poolproof-onnx fix model.onnx -o fixed.onnx --hint 'node_avg_pool2d=AdaptiveAvgPool2d(7)'"
+)
+
+_LABELS = {
+    "bit_identical": "bit-identical",
+    "rounding": "equal up to rounding",
+    "finite_only": "finite inputs only",
+}
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("model", metavar="MODEL.onnx")
+    parser.add_argument(
+        "-o", "--output", metavar="FIXED.onnx", required=True, help="the file to write"
+    )
+    model_options.add_target(parser)
+    parser.add_argument(
+        "--exact", action="store_true", help="ask for equal bits, and say where there are none"
+    )
+    parser.add_argument(
+        "--finite-inputs",
+        action="store_true",
+        help="no layer meets NaN or infinity, so cheaper rewrites will do",
+    )
+    model_options.add_model_options(parser)
+
+
+def _print(result: FixResult, output: str) -> None:
+    report_text.print_target(result.report)
+    for change in result.changes:
+        if change.exactness:
+            print_line(f"rewrote    {change.name}  ({_LABELS[change.exactness]})")
+        else:
+            print_line(f"corrected  {change.name}  ({change.kind.replace('_', ' ')})")
+        report_text.print_paragraph(change.description)
+    for node in result.report.nodes:
+        if node.is_finding:
+            report_text.print_node(node)
+    report_text.print_contradictions_and_notes(result.report)
+    left = counted(len(result.report.findings), "finding")
+    print_line(f"wrote {output}: {counted(len(result.changes), 'change')}, {left} left")
+
+
+def run(arguments: argparse.Namespace) -> int:
+    result = fix(
+        arguments.model,
+        arguments.output,
+        on=arguments.on,
+        exact=arguments.exact,
+        finite_inputs=arguments.finite_inputs,
+        **model_options.model_options(arguments),
+    )
+    if arguments.json:
+        print_json(result.to_json())
+    else:
+        _print(result, arguments.output)
+    return 0 if result.ok else 1

@@ -1,0 +1,149 @@
+"""Checks a model's pooling and convolution nodes against a target, without data."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Literal
+
+from poolproof._core import Layer, Target
+from poolproof._error import Error
+from poolproof._shapes import ShapeLike, as_target
+from poolproof.onnx._carry import changes_shape, true_outputs
+from poolproof.onnx._contradictions import Conflict, declared_shapes, folded_constants
+from poolproof.onnx._file import Model, ModelLike, load
+from poolproof.onnx._findings import Site, judge
+from poolproof.onnx._hints import Hints
+from poolproof.onnx._inputs import Inputs
+from poolproof.onnx._layers import parse
+from poolproof.onnx._meaning import is_site
+from poolproof.onnx._metadata import mark_of
+from poolproof.onnx._notes import notes
+from poolproof.onnx._report import Report
+from poolproof.onnx._scopes import Step
+from poolproof.onnx._walk import Walk
+
+
+@dataclass(frozen=True)
+class Question:
+    """What a model is checked against."""
+
+    target: Target
+    target_source: Literal["given", "installed", "newest"]
+    input_shapes: Mapping[str, ShapeLike]
+    hints: Hints
+
+    @staticmethod
+    def of(
+        on: str | Target | None,
+        optimize: bool | None,
+        input_shapes: Mapping[str, ShapeLike] | None,
+        hints: Mapping[str, str | Layer] | None,
+    ) -> "Question":
+        source: Literal["given", "installed", "newest"] = "given"
+        if on is None:
+            try:
+                import onnxruntime
+            except ImportError:
+                on, source = "onnxruntime", "newest"
+            else:
+                on, source = f"onnxruntime@{onnxruntime.__version__}", "installed"
+        return Question(as_target(on, optimize=optimize), source, input_shapes or {}, Hints(hints))
+
+
+@dataclass(frozen=True)
+class Analysis:
+    """A report, with the places in the model that it speaks of."""
+
+    report: Report
+    inputs: Inputs
+    steps: list[Step]
+    sites: list[Site]
+    conflicts: list[Conflict]
+
+
+def check_hints(steps: list[Step], hints: Hints) -> None:
+    """Every hint must name a node, or one that `fix` has already replaced by that very layer."""
+    names = [step.name for step in steps if is_site(step.node)]
+    for step in steps:
+        mark = mark_of(step.node)
+        if mark is None:
+            continue
+        names.append(step.scope.prefix + mark.replaces)
+        hint = hints.find(names[-1])
+        if hint is not None and not hint.agrees_with(parse(mark.layer)):
+            raise Error(
+                f"the hint for '{names[-1]}' comes too late: `fix` has replaced that node, as "
+                f"{mark.layer}. Give the hint with the original file",
+                attribute="hints",
+            )
+    hints.require_used(names)
+
+
+def _with_remedy(conflict: Conflict, sites: list[Site]) -> Conflict:
+    """`fix` cannot make the file agree with a layer that it cannot mend."""
+    stuck = [
+        site.report.name
+        for site in sites
+        if site.step.place in conflict.causes
+        and site.report.is_finding
+        and site.report.remedy != "fix"
+    ]
+    if not stuck or conflict.report.remedy != "fix":
+        return conflict
+    report = replace(
+        conflict.report, remedy=None, advice=f"Node '{stuck[0]}' must be mended first."
+    )
+    return replace(conflict, report=report)
+
+
+def analyse(model: Model, question: Question) -> Analysis:
+    target = question.target.with_opset(model.opset)
+    with model.blamed():
+        inputs = Inputs.of(model.proto.graph, question.input_shapes)
+        steps = Walk(model, inputs, partial(true_outputs, question.hints)).steps
+        if question.hints:
+            check_hints(steps, question.hints)
+        sites = [judge(step, question.hints, target) for step in steps if is_site(step.node)]
+        reshaped = {
+            site.step.place
+            for site in sites
+            if site.meaning and changes_shape(site.meaning, site.target.opset)
+        }
+        conflicts = list(declared_shapes(steps, reshaped))
+        if any(value.doubts for site in sites for value in site.step.outputs):
+            conflicts += folded_constants(model, question.hints, target)
+    conflicts = [_with_remedy(conflict, sites) for conflict in conflicts]
+    report = Report(
+        target=str(target),
+        target_source=question.target_source,
+        opset=target.opset,
+        optimize=target.optimize,
+        nodes=tuple(site.report for site in sites),
+        contradictions=tuple(conflict.report for conflict in conflicts),
+        notes=tuple(notes(model, steps, sites)),
+    )
+    return Analysis(report, inputs, steps, sites, conflicts)
+
+
+def check(
+    model: ModelLike,
+    *,
+    on: str | Target | None = None,
+    optimize: bool | None = None,
+    input_shapes: Mapping[str, ShapeLike] | None = None,
+    hints: Mapping[str, str | Layer] | None = None,
+) -> Report:
+    """Gives each pooling, Conv and ConvTranspose node its verdict on a target, at every size.
+
+    Args:
+        model: A path or a `ModelProto`. External weights are not read.
+        on: The target, by default the installed ONNX Runtime. The opset is the model's.
+        optimize: Whether the runtime's graph optimiser is on, if not as in the target.
+        input_shapes: Shapes or ranges for inputs whose sizes or rank the file leaves open.
+        hints: For a node's name, the PyTorch layer that it was exported from.
+
+    Raises:
+        poolproof.Error: The file is not a whole ONNX model, or an argument does not fit it.
+    """
+    question = Question.of(on, optimize, input_shapes, hints)
+    return analyse(load(model), question).report

@@ -1,0 +1,92 @@
+"""Pooling and convolution nodes as the library's layers."""
+
+from functools import lru_cache
+from typing import Literal
+
+from onnx import AttributeProto, NodeProto, TensorProto
+
+from poolproof._core import Layer
+from poolproof._error import Error
+from poolproof._shapes import encodable
+from poolproof.onnx._graph import attribute, is_op
+from poolproof.onnx._values import Value
+
+POOLS = ("AveragePool", "MaxPool", "GlobalAveragePool", "GlobalMaxPool")
+CONVOLUTIONS = ("Conv", "ConvTranspose")
+
+# Pooling that poolproof has no rules for, so it cannot vouch for it.
+OTHER_POOLS = ("LpPool", "GlobalLpPool", "QLinearAveragePool", "NhwcMaxPool")
+
+# What mends a finding: `fix` alone, `fix` with a hint, an input shape, or a new export.
+Remedy = Literal["fix", "hint", "input_shape", "re-export"]
+
+_DTYPES: dict[int, str] = {
+    TensorProto.FLOAT: "float32",
+    TensorProto.DOUBLE: "float64",
+    TensorProto.FLOAT16: "float16",
+    TensorProto.BFLOAT16: "bfloat16",
+    TensorProto.INT64: "int64",
+    TensorProto.INT8: "int8",
+    TensorProto.UINT8: "uint8",
+}
+# More values than any attribute may have, so that the library refuses a longer list by name.
+_MOST_VALUES = 8
+
+
+class UncheckedError(Exception):
+    """A node's meaning cannot be worked out. The message is a sentence that says why."""
+
+    def __init__(self, reason: str, remedy: Remedy | None = None, advice: str = "") -> None:
+        super().__init__(reason)
+        self.remedy = remedy
+        self.advice = advice
+
+
+def is_layer(node: NodeProto) -> bool:
+    """Whether the node is a standard operator that the library has rules for."""
+    return is_op(node, *POOLS, *CONVOLUTIONS)
+
+
+@lru_cache(maxsize=4096)
+def parse(text: str, weight: tuple[int, ...] = ()) -> Layer:
+    return Layer(encodable(text), weight)
+
+
+def call_text(name: str, arguments: dict[str, object]) -> str:
+    return f"{name}({', '.join(f'{key}={value!r}' for key, value in arguments.items())})"
+
+
+def dtype_of(value: Value) -> str:
+    """The library's name for the element type of a layer's input."""
+    if value.shape is None or value.dtype == TensorProto.UNDEFINED:
+        raise UncheckedError(
+            f"The {'rank' if value.shape is None else 'element type'} of its input is not known.",
+            "input_shape",
+            "Give --input-shape, or declare the input's type in the file.",
+        )
+    if value.dtype not in _DTYPES:
+        raise UncheckedError(f"poolproof has no rules for element type {value.dtype}.")
+    return _DTYPES[value.dtype]
+
+
+def weight_of(node: NodeProto, inputs: list[Value]) -> tuple[int, ...]:
+    """The shape of a convolution's weight; empty for pooling."""
+    if not is_op(node, *CONVOLUTIONS):
+        return ()
+    shape = inputs[1].static_shape if len(inputs) > 1 else None
+    if shape is None:
+        raise UncheckedError("The shape of its weight is not known.")
+    return shape
+
+
+def node_layer(node: NodeProto, inputs: list[Value], *, indices: bool) -> Layer:
+    """The node as it stands. `indices` says whether a MaxPool's second output counts."""
+    arguments: dict[str, object] = {"indices": True} if indices else {}
+    for entry in node.attribute:
+        plain = entry.type in (AttributeProto.INT, AttributeProto.INTS, AttributeProto.STRING)
+        if not plain or not entry.name.isidentifier() or entry.name in ("indices", "weight"):
+            raise Error(f"the attribute '{entry.name}' is not one of {node.op_type}'s")
+        value = entry.ints[:_MOST_VALUES] if entry.ints else attribute(node, entry.name)
+        if value != []:
+            arguments[entry.name] = value
+    return parse(call_text(node.op_type, arguments), weight_of(node, inputs))

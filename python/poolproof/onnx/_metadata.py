@@ -1,0 +1,82 @@
+"""What PyTorch's exporter, and `fix` itself, record about a node."""
+
+import json
+import re
+from dataclasses import asdict, dataclass
+
+from onnx import NodeProto
+
+_FX_NODE = "pkg.torch.onnx.fx_node"
+_CLASS_HIERARCHY = "pkg.torch.onnx.class_hierarchy"
+
+_AVG_POOL_CALL = re.compile(
+    r"aten\.avg_pool[23]d\.default\]\(args = \((?P<args>[^()]*)\), kwargs = \{(?P<kwargs>[^{}]*)\}"
+)
+_ADAPTIVE_CLASS = re.compile(r"\.(Adaptive(?:Avg|Max)Pool[123]d)'")
+_MOST_CHARACTERS = 4096
+
+_MARK_PREFIX = "poolproof: "
+_MARK_VERSION = 1
+
+
+def _entry(node: NodeProto, key: str) -> str:
+    return next((entry.value for entry in node.metadata_props if entry.key == key), "")
+
+
+def records_arguments(node: NodeProto) -> bool:
+    """Whether the exporter wrote down the call that the node came from."""
+    return bool(_entry(node, _FX_NODE))
+
+
+def divisor_override(node: NodeProto) -> int | None:
+    """The argument that the call had and the AveragePool node lacks."""
+    call = _AVG_POOL_CALL.search(_entry(node, _FX_NODE)[:_MOST_CHARACTERS])
+    if call is None:
+        return None
+    # The input, kernel_size, stride, padding, ceil_mode and count_include_pad come first.
+    positional = re.sub(r"\[[^\[\]]*\]", "list", call["args"]).split(",")[6:7]
+    keyword = re.findall(r"divisor_override'?: ([^,]*)", call["kwargs"])
+    given = [text.strip() for text in positional + keyword]
+    return next((int(text) for text in given if re.fullmatch(r"-?[0-9]{1,18}", text)), None)
+
+
+def adaptive_module(node: NodeProto) -> str | None:
+    """The class of the adaptive pooling module that the node was traced from."""
+    found = _ADAPTIVE_CLASS.search(_entry(node, _CLASS_HIERARCHY)[-_MOST_CHARACTERS:])
+    return found[1] if found else None
+
+
+def is_fixed_module(node: NodeProto) -> bool:
+    """Whether the node was traced from an `nn.AvgPool` module, whose kernel is a constant."""
+    return ".pooling.AvgPool" in _entry(node, _CLASS_HIERARCHY)
+
+
+@dataclass(frozen=True)
+class Mark:
+    """Stands in the doc_string of a rewrite's layers and last node, where any IR version has room.
+
+    It lets a later run see what the nodes stand for, and so leave them alone.
+    """
+
+    replaces: str
+    layer: str
+    exactness: str
+    # The values that the layer reads and writes. No input where a Pad was replaced as well.
+    input: str
+    output: str
+
+    def text(self) -> str:
+        return _MARK_PREFIX + json.dumps({"format_version": _MARK_VERSION, **asdict(self)})
+
+
+def mark_of(node: NodeProto) -> Mark | None:
+    """The mark on a node that `fix` wrote."""
+    text = node.doc_string
+    if not isinstance(text, str) or not text.startswith(_MARK_PREFIX + "{"):
+        return None
+    try:
+        fields = json.loads(text.removeprefix(_MARK_PREFIX))
+        values = [fields[name] for name in Mark.__dataclass_fields__]
+    except (KeyError, RecursionError, ValueError):
+        return None
+    return Mark(*values) if all(isinstance(value, str) for value in values) else None

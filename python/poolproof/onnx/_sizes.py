@@ -1,0 +1,116 @@
+"""Sizes of the model's inputs at which its layers are most likely to go wrong."""
+
+from bisect import bisect_left
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+
+from poolproof._core import Target
+from poolproof._error import Error
+from poolproof.onnx._carry import marked_meaning
+from poolproof.onnx._hints import Hints
+from poolproof.onnx._inputs import Inputs
+from poolproof.onnx._layers import UncheckedError
+from poolproof.onnx._meaning import Meaning, every_size, is_site, meaning_of
+from poolproof.onnx._scopes import Step
+from poolproof.onnx._values import Size, Value
+
+# A size for each dynamic dimension of the model's inputs.
+Point = dict[str, int]
+
+# Larger sizes are tried only on request.
+_LARGEST = 4096
+_MOST_PER_DIMENSION = 16
+
+
+def _root_size(dim: Size, wanted: int, inputs: Inputs) -> int | None:
+    """The smallest size of the dimension's root at which it is at least `wanted`."""
+    if dim.root is None:
+        return None
+    low, high = inputs.ranges[dim.root]
+    sizes = range(low, min(high, max(_LARGEST, low + 64)) + 1)
+    found = bisect_left(sizes, True, key=lambda size: (dim.at(size) or 0) >= wanted)
+    return sizes[found] if found < len(sizes) else None
+
+
+def viable(inputs: Inputs, steps: Iterable[Step]) -> Inputs:
+    """The inputs without the sizes that are too small for some layer."""
+    outputs = (value for step in steps if is_site(step.node) for value in step.outputs[:1])
+    dims = {dim for value in outputs for dim in value.shape or () if isinstance(dim, Size)}
+    ranges = dict(inputs.ranges)
+    # A size that is defined has all those that it follows from defined.
+    for dim in dims - {dim.parent for dim in dims}:
+        if dim.root and (least := _root_size(dim, 1, inputs)):
+            ranges[dim.root] = (max(least, ranges[dim.root][0]), ranges[dim.root][1])
+    return inputs.narrowed(ranges)
+
+
+def _layers(steps: Iterable[Step], hints: Hints) -> Iterator[tuple[Step, Meaning, Value]]:
+    for step in steps:
+        if marked := marked_meaning(step):
+            yield step, *marked
+        elif is_site(step.node):
+            with suppress(UncheckedError):
+                yield step, meaning_of(step, hints), step.inputs[0]
+
+
+def risky_sizes(
+    inputs: Inputs, steps: Iterable[Step], hints: Hints, target: Target
+) -> tuple[dict[str, list[int]], list[Point]]:
+    """For each dynamic dimension the sizes to try, and points that show each finding."""
+    first: dict[str, list[int]] = {name: [] for name in inputs.dynamic}
+    others: dict[str, list[int]] = {name: [] for name in inputs.dynamic}
+    points: list[Point] = []
+    for step, meaning, input in _layers(steps, hints):
+        dims = {a: d for a, d in enumerate(input.shape or ()) if isinstance(d, Size) and d.root}
+        sides = meaning.yardstick, target.with_opset(step.scope.opsets[""])
+        try:
+            answer = every_size(meaning.layer, meaning.input, *sides, meaning.dtype)
+        except Error:
+            continue
+        for finding in answer.findings:
+            shape = finding.expected.input_shape
+            found = {d.root: _root_size(d, shape[axis], inputs) for axis, d in dims.items()}
+            points.append({name: size for name, size in found.items() if name and size})
+        sizes = first if answer.findings or meaning.layer.operation != "conv" else others
+        for axis, dim in dims.items():
+            assert dim.root is not None
+            roots = (_root_size(dim, size, inputs) for size in answer.risky_sizes(axis))
+            sizes[dim.root].extend(size for size in roots if size)
+    chosen = {}
+    for name in inputs.dynamic:
+        low = inputs.ranges[name][0]
+        ranked = dict.fromkeys([low, low + 1, *first[name], *others[name]])
+        chosen[name] = sorted(list(ranked)[:_MOST_PER_DIMENSION])
+    return chosen, points
+
+
+def spread(sizes: dict[str, list[int]], base: Point) -> list[Point]:
+    """Each size with the other dimensions at `base`, and all dimensions growing together."""
+    alone = [base | {name: size} for name, each in sizes.items() for size in each]
+    count = max(map(len, sizes.values()), default=0)
+    together = [
+        base | {name: each[min(i, len(each) - 1)] for name, each in sizes.items()}
+        for i in range(count)
+    ]
+    return distinct([base, *alone, *together])
+
+
+def distinct(points: Iterable[Point]) -> list[Point]:
+    return list({tuple(sorted(point.items())): point for point in points}.values())
+
+
+def probes(inputs: Inputs, steps: list[Step], doubtful: Iterable[Step]) -> list[Point]:
+    """A few points at which each doubtful node's input has consecutive sizes."""
+    inputs = viable(inputs, steps)
+    base = {name: inputs.ranges[name][0] for name in inputs.dynamic}
+    points = []
+    for step in doubtful:
+        dims = [d for d in (step.inputs[0].shape or ())[2:] if isinstance(d, Size) and d.root]
+        for more in range(1, 7):
+            found = {
+                d.root: _root_size(d, (d.at(base[d.root]) or 1) + more, inputs)
+                for d in dims
+                if d.root
+            }
+            points.append(base | {name: size for name, size in found.items() if size})
+    return distinct(points)[:12]
