@@ -14,6 +14,7 @@
   BIND(rewrite)                  \
   BIND(every_size)               \
   BIND(diff)                     \
+  BIND(conformance)              \
   /* End of the list. */
 
 namespace poolproof::python {

@@ -20,6 +20,7 @@ COMMANDS: list[tuple[str, str, str]] = [
     ("check", "poolproof.cli.check", "list the nodes that a target gets wrong, and why"),
     ("fix", "poolproof.cli.fix", "write a model in which they are mended"),
     ("verify", "poolproof.cli.verify", "run ONNX Runtime against the reference or PyTorch"),
+    ("conform", "poolproof.cli.conform", "run the conformance suite on a live runtime"),
     # End of the list.
 ]
 

@@ -1,0 +1,151 @@
+"""Runs the conformance suite on a live runtime, one single-node model for each case.
+
+The runtime runs in a process of its own: a crash or a hang fails that case only, and an error that
+it reports counts as unsupported. Exit status 1 means that a case failed.
+"""
+
+import argparse
+import contextlib
+import re
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+from poolproof import Error, Target, conformance
+from poolproof.cli.output import print_json, print_line
+from poolproof.runtimes import ADAPTERS, backend_tests
+from poolproof.runtimes.isolated import IsolatedRuntime
+from poolproof.runtimes.models import check_opset
+
+EXAMPLE = "poolproof-onnx conform --runtime onnxruntime --opset 22 --junit report.xml"
+
+_LONGEST_TIMEOUT = 86400
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    mode = parser.add_mutually_exclusive_group(required=True)
+    mode.add_argument("--runtime", choices=list(ADAPTERS), help="the installed runtime to test")
+    mode.add_argument(
+        "--write", type=Path, metavar="FOLDER", help="write the cases as ONNX backend tests"
+    )
+    add = parser.add_argument
+    add("--as", dest="claim", default="onnx", metavar="TARGET", help="the yardstick (default onnx)")
+    add("--opset", type=_integer, default=Target("onnx").opset, metavar="N", help="(default 18)")
+    add("--optimize", choices=["on", "off"], default="on", help="ONNX Runtime's graph optimiser")
+    add(
+        "--promise",
+        choices=["bits", "rounding", "shape"],
+        default="bits",
+        help="the most that the runtime is held to (default bits)",
+    )
+    for option, which in (("--filter", "only"), ("--exclude", "no")):
+        text = f"{which} cases whose name contains this; may be repeated"
+        add(option, action="append", default=[], metavar="TEXT", help=text)
+    add("--shard", type=_shard, default=(1, 1), metavar="I/N", help="only part I of N, from 1")
+    add("--suite-version", type=_integer, default=1, metavar="N", help="which set of cases")
+    add("--timeout", type=float, default=30, metavar="SECONDS", help="for one case (default 30)")
+    add("--junit", type=Path, metavar="FILE", help="also write the report as JUnit XML")
+
+
+def run(arguments: argparse.Namespace) -> int:
+    _check(arguments)
+    claim = Target(arguments.claim, opset=arguments.opset, optimize=arguments.optimize == "on")
+    selection: dict[str, Any] = {
+        "filter": arguments.filter,
+        # An ONNX model has no memory layout.
+        "exclude": [*arguments.exclude, "channels_last"],
+        "shard": arguments.shard[0],
+        "shards": arguments.shard[1],
+        "suite_version": arguments.suite_version,
+    }
+    if arguments.write is not None:
+        return _write(arguments, claim, selection)
+
+    runtime = IsolatedRuntime(ADAPTERS[arguments.runtime], claim, arguments.timeout)
+    with runtime, _progress_bar() as progress:
+        report = conformance.run(
+            runtime,
+            claim,
+            promise=arguments.promise,
+            label=f"{arguments.runtime} {runtime.version}",
+            progress=progress,
+            **selection,
+        )
+    if arguments.junit is not None:
+        _write_whole(arguments.junit, report.junit())
+    sys.stdout.write(report.json() if arguments.json else str(report))
+    return 0 if report.ok else 1
+
+
+def _check(arguments: argparse.Namespace) -> None:
+    check_opset(arguments.opset)
+    if not 0 < arguments.timeout <= _LONGEST_TIMEOUT:
+        raise Error(f"--timeout is {arguments.timeout:g}, but must be in (0, {_LONGEST_TIMEOUT}]")
+    if arguments.optimize == "off" and arguments.runtime not in (None, "onnxruntime"):
+        raise Error(f"--optimize off is for onnxruntime, not {arguments.runtime}")
+    if arguments.junit is None:
+        return
+    if arguments.write is not None:
+        raise Error("--junit is given, but --write grades nothing")
+    if arguments.junit.is_dir() or not arguments.junit.parent.is_dir():
+        raise Error(f"--junit is '{arguments.junit}', which is not a file in an existing folder")
+
+
+def _write(arguments: argparse.Namespace, claim: Target, selection: dict[str, Any]) -> int:
+    if claim.framework == "torch":
+        raise Error("--write needs an ONNX target for --as, since backend tests hold ONNX nodes")
+    cases = conformance.cases(claim, **selection)
+    with _progress_bar() as progress:
+        count = backend_tests.write(arguments.write, cases, claim.opset, progress)
+    if arguments.json:
+        print_json({"written": count})
+    else:
+        print_line(f"Cases written to {arguments.write / backend_tests.KIND}: {count}")
+    return 0
+
+
+def _integer(text: str) -> int:
+    if not re.fullmatch(r"-?[0-9]{1,9}", text):
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number of up to 9 digits")
+    return int(text)
+
+
+def _shard(text: str) -> tuple[int, int]:
+    part, slash, parts = text.partition("/")
+    if not slash:
+        raise argparse.ArgumentTypeError(f"{text!r} must look like 2/4")
+    return _integer(part), _integer(parts)
+
+
+def _write_whole(path: Path, text: str) -> None:
+    if path.exists() and not path.is_file():  # A device or a pipe must not be replaced.
+        path.write_text(text, encoding="utf-8")
+        return
+    with tempfile.TemporaryDirectory(dir=path.resolve().parent) as staging:
+        staged = Path(staging, "report.xml")
+        staged.write_text(text, encoding="utf-8")
+        staged.replace(path.resolve())
+
+
+@contextlib.contextmanager
+def _progress_bar() -> Iterator[Callable[[int, int], None]]:
+    """Draws on standard error if that is a terminal, once the run has taken half a second."""
+    width = 30
+    next_draw = time.monotonic() + 0.5
+    drawn = False
+
+    def update(done: int, total: int) -> None:
+        nonlocal next_draw, drawn
+        if time.monotonic() >= next_draw and sys.stderr.isatty():
+            bar = "#" * (width * done // total)
+            print(f"\rconform [{bar:{width}}] {done}/{total}", end="", file=sys.stderr, flush=True)
+            next_draw, drawn = time.monotonic() + 0.1, True
+
+    try:
+        yield update
+    finally:
+        if drawn:
+            print("\r\x1b[K", end="", file=sys.stderr, flush=True)

@@ -1,0 +1,13 @@
+"""Live ONNX runtimes as kernels for the conformance suite. Private: `poolproof-onnx` uses it.
+
+An adapter is a module with `version()` and `run(model, feeds, optimize)`. It is imported only in a
+worker process, so a runtime that crashes or hangs cannot take the suite with it.
+"""
+
+# A runtime's name on the command line, and its adapter.
+ADAPTERS = {
+    "onnxruntime": "poolproof.runtimes.onnxruntime_cpu",
+    "openvino": "poolproof.runtimes.openvino_cpu",
+    "opencv": "poolproof.runtimes.opencv_dnn",
+    "reference": "poolproof.runtimes.onnx_reference",
+}

@@ -1,0 +1,71 @@
+"""A case as an ONNX model of one node."""
+
+from typing import Any
+
+import onnx
+from onnx import helper, numpy_helper
+
+from poolproof import Error, Layer, __version__
+from poolproof.conformance import Case
+
+
+def check_opset(opset: int) -> None:
+    """Raises `Error` unless the onnx package can write a model of this opset."""
+    newest = onnx.defs.onnx_opset_version()
+    if not 1 <= opset <= newest:
+        raise Error(f"opset is {opset}, but onnx {onnx.__version__} writes only 1 to {newest}")
+
+
+def operands_of(case: Case) -> dict[str, Any]:
+    """The node's inputs, by name and in order."""
+    operands = {"x": case.input, "w": case.weight, "b": case.bias}
+    return {name: array for name, array in operands.items() if array is not None}
+
+
+def model_of(
+    case: Case, opset: int, output_shape: tuple[int, ...] | None = None
+) -> onnx.ModelProto:
+    """Raises `NotImplementedError` for a PyTorch layer that no single node stands for.
+
+    With an `output_shape`, the model declares it and takes all its operands as inputs, as ONNX's
+    node tests do. Without, it leaves the sizes to the runtime and holds the weights itself.
+    """
+    layer = _node_for(case)
+    operands = operands_of(case)
+    element_type = helper.np_dtype_to_tensor_dtype(operands["x"].dtype)
+    outputs = {"y": element_type}
+    if layer.has_indices:
+        outputs["indices"] = onnx.TensorProto.INT64
+    fed = ["x"] if output_shape is None else list(operands)
+    declared = [None] * operands["x"].ndim if output_shape is None else output_shape
+    graph = helper.make_graph(
+        [helper.make_node(layer.name, list(operands), list(outputs), **layer.attributes)],
+        case.name,
+        [helper.make_tensor_value_info(name, element_type, operands[name].shape) for name in fed],
+        [helper.make_tensor_value_info(name, kind, declared) for name, kind in outputs.items()],
+        [numpy_helper.from_array(operands[name], name) for name in operands if name not in fed],
+    )
+    opsets = [helper.make_opsetid("", opset)]
+    # Before IR version 4 an initializer had to be an input too.
+    ir_version = max(helper.find_min_ir_version_for(opsets, ignore_unknown=True), 4)
+    return helper.make_model(
+        graph,
+        opset_imports=opsets,
+        ir_version=ir_version,
+        producer_name="poolproof",
+        producer_version=__version__,
+    )
+
+
+def _node_for(case: Case) -> Layer:
+    layer = case.layer
+    if layer.framework != "torch":
+        return layer
+    if layer.has_indices:
+        raise NotImplementedError("ONNX numbers indices otherwise than PyTorch")
+    if "divisor_override" in layer.attributes:
+        raise NotImplementedError("ONNX has no divisor_override")
+    try:
+        return layer.to_onnx(case.input.shape)
+    except Error:
+        raise NotImplementedError("no single ONNX node has these windows") from None
