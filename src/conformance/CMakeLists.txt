@@ -22,4 +22,9 @@ target_link_libraries(
   PUBLIC poolproof::cpu
   PRIVATE $<BUILD_INTERFACE:poolproof_support> $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
 poolproof_configure(poolproof_conformance QUICK_BUILD)
+set_target_properties(poolproof_conformance PROPERTIES UNITY_BUILD ${POOLPROOF_UNITY_BUILD}
+                                                       UNITY_BUILD_BATCH_SIZE 0)
+# The catalogue's short names would clash, and the other two hold the rules and the reference.
+set_source_files_properties(cases.cpp catalogue.cpp kernels.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION
+                                                                           ON)
 poolproof_publish(conformance)

@@ -38,12 +38,19 @@ namespace {
 
 using internal::Recipe;
 
-bool is_selected(const std::string& name, const Options& options) {
-  const auto any_in_name = [&](const std::vector<std::string>& parts) {
-    return std::any_of(parts.begin(), parts.end(),
-                       [&](const std::string& part) { return name.find(part) != name.npos; });
-  };
-  return (options.filter.empty() || any_in_name(options.filter)) && !any_in_name(options.exclude);
+/// Which cases have one of `texts` in their name. A whole name picks that case alone, since it is
+/// often a part of others too.
+std::vector<bool> named_by(const std::vector<std::string>& texts, const std::vector<Case>& all) {
+  std::vector<bool> named(all.size());
+  for (const std::string& text : texts) {
+    const bool whole =
+        std::any_of(all.begin(), all.end(), [&](const Case& c) { return c.name() == text; });
+    for (std::size_t i = 0; i < all.size(); ++i) {
+      const std::string& name = all[i].name();
+      if (whole ? name == text : name.find(text) != std::string::npos) named[i] = true;
+    }
+  }
+  return named;
 }
 
 Case make_case(const Recipe& recipe, const Target& claim, const Plan& plan, Promise promise) {
@@ -61,8 +68,9 @@ Case make_case(const Recipe& recipe, const Target& claim, const Plan& plan, Prom
   if (!recipe.is_pool()) {
     data.weight = internal::tensor_of(data.operands.weight, weight_shape(recipe), dense);
   }
-  if (recipe.bias)
+  if (recipe.bias) {
     data.bias = internal::tensor_of(data.operands.bias, recipe.output_channels, dense);
+  }
   return internal::Access::make_case(std::move(data));
 }
 
@@ -117,12 +125,13 @@ Result<std::vector<Case>> internal::select(const std::vector<Case>& all, const O
     return detail::invalid({"shard"}, " is ", options.shard, " of ", options.shards,
                            ", but must be from 1 to the number of shards");
   }
+  const std::vector<bool> wanted = named_by(options.filter, all);
+  const std::vector<bool> excluded = named_by(options.exclude, all);
   std::vector<Case> selection;
   int matches = 0;
-  for (const Case& test_case : all) {
-    if (is_selected(test_case.name(), options) && matches++ % options.shards == options.shard - 1) {
-      selection.push_back(test_case);
-    }
+  for (std::size_t i = 0; i < all.size(); ++i) {
+    if (excluded[i] || (!wanted[i] && !options.filter.empty())) continue;
+    if (matches++ % options.shards == options.shard - 1) selection.push_back(all[i]);
   }
   if (matches > 0 || all.empty()) return selection;
   return detail::invalid({"filter"}, " leaves no case. Names look like ", all.front().name());

@@ -2,10 +2,12 @@ poolproof_add_test(
   conformance_suite
   SOURCES diff_test.cpp folder_test.cpp naive.cpp suite_test.cpp wrong_kernels_test.cpp
   LIBRARIES poolproof::conformance)
+set_target_properties(conformance_suite_test PROPERTIES UNITY_BUILD ${POOLPROOF_UNITY_BUILD})
+set_source_files_properties(naive.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 # The tests write and damage .npy files, with the code that the library already holds.
 target_include_directories(conformance_suite_test PRIVATE ${PROJECT_SOURCE_DIR}/src)
 
-# The suite itself, on each back end. tests/cuda adds its own.
+# The suite itself, on each back end. tests/cuda adds the simulated GPU.
 foreach(backend reference cpu)
   add_test(NAME conformance_${backend} COMMAND conformance_suite_test [${backend}])
   set_tests_properties(conformance_${backend} PROPERTIES LABELS conformance)
@@ -15,3 +17,28 @@ poolproof_add_test(
   conformance_example
   SOURCES ${PROJECT_SOURCE_DIR}/examples/conformance.cpp
   LIBRARIES poolproof::conformance)
+
+if(NOT POOLPROOF_BUILD_CLI)
+  return()
+endif()
+
+if(TARGET poolproof::cuda)
+  add_test(NAME conformance_cuda COMMAND ${CMAKE_COMMAND} -DPROGRAM=$<TARGET_FILE:poolproof_cli> -P
+                                         ${CMAKE_CURRENT_SOURCE_DIR}/cuda_backend.cmake)
+  set_tests_properties(conformance_cuda PROPERTIES LABELS conformance SKIP_REGULAR_EXPRESSION
+                                                                      "Skipped: ")
+endif()
+
+# tests/cli has the harness, and warns if there is no Python.
+find_package(Python3 3.10 QUIET COMPONENTS Interpreter)
+if(Python3_FOUND)
+  foreach(name conform diff)
+    add_test(NAME cli_${name} COMMAND Python3::Interpreter -B -m unittest test_${name}_command
+             WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
+    set_tests_properties(
+      cli_${name}
+      PROPERTIES LABELS cli
+                 ENVIRONMENT "PYTHONPATH=${PROJECT_SOURCE_DIR}/tests/cli"
+                 ENVIRONMENT_MODIFICATION "PATH=path_list_prepend:$<TARGET_FILE_DIR:poolproof_cli>")
+  endforeach()
+endif()

@@ -47,7 +47,7 @@ std::set<std::string> names(const Options& options) {
 
 /// The grade of one small case of MaxPool with indices.
 Grade grade_of(const Kernel& kernel) {
-  const Options one{.filter = {"max_pool1d.types.float32.2"}, .exclude = {"adaptive"}};
+  const Options one{.filter = {"max_pool1d.types.float32.2"}};
   const Report report = run(kernel, Target::torch(), one).value();
   REQUIRE(report.grades().size() == 1);
   REQUIRE(report.grades()[0].test_case().plan().has_indices());
@@ -81,6 +81,32 @@ TEST_CASE("the CPU kernels pass every case", "[.][cpu]") {
 TEST_CASE("the cases of suite version 1 never change") {
   CHECK(fingerprint(Framework::torch) == 0x370a'77d2'65e9'28ea);
   CHECK(fingerprint(Framework::onnx) == 0x33cd'8427'4cb7'33a8);
+}
+
+TEST_CASE("the cases reach every cause") {
+  std::set<std::string_view> missed;
+  for (int i = 0; i < detail::cause_count; ++i) missed.insert(name(static_cast<Cause>(i)));
+  for (const Target& claim :
+       {Target::torch().with_opset(7), Target::torch(), Target::onnx().with_opset(10),
+        Target::onnx(), Target::onnx().with_opset(22), Target::onnxruntime({1, 23, 2})}) {
+    const std::vector<Target> targets = internal::all_targets(claim.opset(), true);
+    for (const Case& c : cases(claim).value()) {
+      missed.erase(name(c.plan().doubt()));
+      for (const Target& target : targets) {
+        const Result<Plan> other =
+            internal::plan_of(internal::Access::data(c).recipe, target, c.format().dtype);
+        missed.erase(
+            name(other ? internal::difference(c.plan(), *other).second : other.error().cause()));
+      }
+    }
+  }
+  // No convention has these: three stand for differences without a name, and the last is the
+  // mistake of one of the wrong kernels.
+  for (const Cause cause :
+       {Cause::other_shape, Cause::other_windows, Cause::other_divisor, Cause::adaptive_windows}) {
+    missed.erase(name(cause));
+  }
+  CHECK(missed == std::set<std::string_view>());
 }
 
 TEST_CASE("the cases do not depend on the caller's rounding mode") {
@@ -120,6 +146,13 @@ TEST_CASE("shards divide the filtered cases among them") {
     gathered.insert(part.begin(), part.end());
   }
   CHECK(std::equal(all.begin(), all.end(), gathered.begin(), gathered.end()));
+}
+
+TEST_CASE("a whole name picks that case alone") {
+  const std::string name = "avg_pool2d.sweep.float32.1";
+  CHECK(names({.filter = {name}}) == std::set{name});
+  CHECK(names({.filter = {name.substr(1)}}).size() > 1);
+  CHECK(names({.exclude = {name}}).size() == names({}).size() - 1);
 }
 
 TEST_CASE("bad options are errors that say why") {
