@@ -51,7 +51,7 @@ Promise promise_named(std::string_view text) {
   raise(detail::invalid({"promise"}, " is '", text, "', but must be bits, rounding or shape"));
 }
 
-Report run(const nb::callable& kernel, const Target& claim, Options options, nb::handle progress) {
+Report run(nb::handle kernel, const Target& claim, Options options, nb::handle progress) {
   if (!progress.is_none()) options.progress = [&](Index done, Index all) { progress(done, all); };
   const auto call = [&](const Case& test_case) {
     try {
