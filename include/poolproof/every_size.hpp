@@ -31,6 +31,14 @@ class RangeComparison {
   /// The cause of that verdict.
   [[nodiscard]] Cause cause() const { return representative_.cause(); }
 
+  /// The worst verdict at any size.
+  [[nodiscard]] Verdict worst() const { return worst_; }
+
+  /// Whether the layer's translation into the other framework changes with the size, as the ONNX
+  /// node for adaptive pooling does. Each size is judged with its own node, so even without a
+  /// finding, a model that holds one of them is wrong at other sizes.
+  [[nodiscard]] bool node_varies() const { return node_varies_; }
+
   /// The evidence at the smallest counterexample; without one, the weakest that occurs.
   [[nodiscard]] Evidence evidence() const { return evidence_; }
 
@@ -50,7 +58,8 @@ class RangeComparison {
 
   /// Where the findings are: "the same at every size", "differs at every size" or "differs when H
   /// mod 4 is not 0". It says "may differ" if all are `unknown`, and ends in "among other sizes" if
-  /// it is too long to give in full. The wording may change between releases.
+  /// it is too long to give in full. Where `node_varies()` is all that is amiss, it says that. The
+  /// wording may change between releases.
   [[nodiscard]] const std::string& condition() const { return condition_; }
 
   /// At most 12 sizes of input axis `axis` that a test should try, in rising order: those of the
@@ -68,6 +77,8 @@ class RangeComparison {
 
   Comparison representative_;
   Evidence evidence_;
+  Verdict worst_ = Verdict::identical;
+  bool node_varies_ = false;
   std::vector<Comparison> findings_;
   std::string condition_;
   std::vector<std::vector<Index>> risky_sizes_;
@@ -117,8 +128,19 @@ class RangeSurvey {
                      {elements, comparison});
   }
 
+  /// Accepted shapes: both ends of each class of sizes, and an example of each outcome.
+  [[nodiscard]] std::vector<Shape> probes() const {
+    std::vector<bool> accepted(outcomes_.size());
+    for (std::size_t cell = 0; cell < accepted.size(); ++cell)
+      accepted[cell] = outcomes_[cell].accepted;
+    std::vector<Shape> shapes = grid_.class_ends(accepted);
+    for (const Example& example : examples_)
+      shapes.push_back(example.comparison.expected().input_shape());
+    return shapes;
+  }
+
   /// Requires !empty().
-  [[nodiscard]] RangeComparison answer() const {
+  [[nodiscard]] RangeComparison answer(bool node_varies) const {
     const Comparison* chosen = &examples_.front().comparison;
     std::vector<Comparison> findings;
     for (const auto& [elements, comparison] : examples_) {
@@ -127,8 +149,13 @@ class RangeSurvey {
     }
     RangeComparison result(*chosen);
     if (findings.empty()) result.evidence_ = weakest_;
-    result.findings_ = std::move(findings);
+    for (const Example& example : examples_) {
+      result.worst_ = std::max(result.worst_, example.comparison.verdict());
+    }
+    result.node_varies_ = node_varies;
     result.condition_ = ConditionWriter(grid_, outcomes_, axis_names(chosen->expected())).text();
+    if (node_varies && findings.empty()) result.condition_ += ", but no one node serves them all";
+    result.findings_ = std::move(findings);
     for (std::size_t a = 0; a < grid_.rank(); ++a) result.risky_sizes_.push_back(risky_sizes(a));
     return result;
   }
@@ -164,6 +191,19 @@ class RangeSurvey {
   std::vector<Example> examples_;  ///< One per verdict and cause, smallest first.
   Evidence weakest_ = Evidence::measured;
 };
+
+/// Whether `layer` has other words in the other framework at some of `shapes` than at the rest.
+inline bool translation_varies(const Layer& layer, const std::vector<Shape>& shapes) {
+  const auto translate = [&](const Shape& shape) -> std::optional<Layer> {
+    const Result<Layer> other =
+        layer.framework() == Framework::torch ? to_onnx(layer, shape) : to_torch(layer, shape);
+    if (!other) return {};
+    return *other;
+  };
+  const std::optional<Layer> first = translate(shapes.front());
+  return std::any_of(shapes.begin(), shapes.end(),
+                     [&](const Shape& shape) { return translate(shape) != first; });
+}
 
 /// Widens `hull` to hold `shape`.
 inline Status widen(std::optional<ShapeRange>& hull, const Shape& shape) {
@@ -204,7 +244,11 @@ inline Status widen(std::optional<ShapeRange>& hull, const Shape& shape) {
     }
   }
   if (survey.empty()) return rejections.reason();
-  return survey.answer();
+  const auto translates = [&](const Target& side) {
+    return (side.framework() == Framework::torch) != (layer.framework() == Framework::torch);
+  };
+  return survey.answer((translates(expected) || translates(actual)) &&
+                       detail::translation_varies(layer, survey.probes()));
 }
 
 /// Compares the layer in its own framework, at the target's opset, with `target` at every shape.
@@ -221,35 +265,27 @@ inline Status widen(std::optional<ShapeRange>& hull, const Shape& shape) {
                                                      const Target& target, Format format = {}) {
   const Result<detail::SizeGrid> grid = detail::size_grid(layer, input, target, target, format);
   POOLPROOF_TRY(grid);
-  // For each group of each axis, the first accepted cell that has it.
-  std::vector<std::vector<std::optional<std::size_t>>> homes;
-  for (std::size_t a = 0; a < grid->rank(); ++a) homes.emplace_back(grid->groups(a));
+  std::vector<bool> accepted(grid->cells());
   detail::Rejections rejections;
   for (std::size_t cell = 0; cell < grid->cells(); ++cell) {
     const Result<Plan> planned = plan(layer, grid->smallest_shape(cell), target, format);
     if (!planned) POOLPROOF_TRY(rejections.add(planned.error()));
-    for (std::size_t a = 0; planned && a < grid->rank(); ++a) {
-      std::optional<std::size_t>& home = homes[a][grid->group_of(cell, a)];
-      if (!home) home = cell;
-    }
+    accepted[cell] = planned.ok();
   }
   // An output size follows from its own axis alone, and is monotonic within a class.
   std::optional<ShapeRange> hull;
-  for (std::size_t a = 0; a < grid->rank(); ++a) {
-    for (const detail::SizeClass& sizes : grid->axis(a).classes) {
-      const std::optional<std::size_t> home = homes[a][sizes.group];
-      if (!home) continue;
-      Shape shape = grid->smallest_shape(*home);
-      for (const Index size : {sizes.first, sizes.last}) {
-        shape[static_cast<int>(a)] = size;
-        const Result<Plan> planned = plan(layer, shape, target, format);
-        POOLPROOF_TRY(planned);
-        POOLPROOF_TRY(detail::widen(hull, planned->output_shape()));
-      }
-    }
+  for (const Shape& shape : grid->class_ends(accepted)) {
+    const Result<Plan> planned = plan(layer, shape, target, format);
+    POOLPROOF_TRY(planned);
+    POOLPROOF_TRY(detail::widen(hull, planned->output_shape()));
   }
   if (!hull) return rejections.reason();
   return *hull;
+}
+
+/// The same in the layer's own framework.
+[[nodiscard]] inline Result<ShapeRange> output_range(const Layer& layer, const ShapeRange& input) {
+  return output_range(layer, input, own_target(layer));
 }
 
 }  // namespace poolproof

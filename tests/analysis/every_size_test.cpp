@@ -79,6 +79,34 @@ class CellLaw {
   std::vector<std::vector<std::size_t>> offsets_;
 };
 
+/// Whether the layer, as the other framework's side sees it, changes from shape to shape.
+class Translations {
+ public:
+  explicit Translations(const Question& q)
+      : layer_(q.layer), from_torch_(q.layer.framework() == Framework::torch) {
+    for (const Target& side : {q.expected, q.actual}) {
+      needed_ = needed_ || (side.framework() == Framework::torch) != from_torch_;
+    }
+  }
+
+  void add(const Shape& shape) {
+    if (!needed_ || vary_) return;
+    const Result<Layer> other = from_torch_ ? to_onnx(layer_, shape) : to_torch(layer_, shape);
+    const Layer here = other ? *other : layer_;
+    vary_ = previous_ && *previous_ != here;
+    previous_ = here;
+  }
+
+  [[nodiscard]] bool vary() const { return vary_; }
+
+ private:
+  Layer layer_;
+  bool from_torch_;
+  bool needed_ = false;
+  bool vary_ = false;
+  std::optional<Layer> previous_;
+};
+
 struct Tally {
   int answered = 0;
   int always = 0;
@@ -89,7 +117,8 @@ struct Tally {
 void check_against_brute_force(const Question& q, const ShapeRange& range, Tally& tally) {
   INFO(describe(q, range));
   const auto answer = compare_every_size(q.layer, range, q.expected, q.actual, q.format);
-  const std::string condition = answer ? answer->condition() : "the same at every size";
+  const std::string condition =
+      answer && !answer->findings().empty() ? answer->condition() : "the same at every size";
   INFO((answer ? condition : std::string(answer.error().message())));
   REQUIRE((answer || answer.error().kind() != ErrorKind::unsupported));
   const testing::StatedCondition stated(condition, axis_names(range));
@@ -99,11 +128,13 @@ void check_against_brute_force(const Question& q, const ShapeRange& range, Tally
   std::optional<Verdict> worst;
   std::optional<ShapeRange> outputs;
   bool one_rank = true;
+  Translations translations(q);
   Shape shape = range.min;
   do {
     const Result<Comparison> found = compare(q.layer, shape, q.expected, q.actual, q.format);
     if (!law.holds(shape, found)) FAIL(to_string(shape) << " is unlike the rest of its cell");
     if (!found) continue;
+    translations.add(shape);
     const bool differs = is_finding(found->verdict());
     if (stated.holds(shape) != differs && (stated.complete() || !differs)) {
       FAIL("the condition is wrong about " << to_string(shape));
@@ -119,6 +150,8 @@ void check_against_brute_force(const Question& q, const ShapeRange& range, Tally
   if (hull) CHECK(to_string(*hull) == to_string(*outputs));
   if (!answer) return;
   REQUIRE(answer->smallest_counterexample() == smallest);
+  CHECK(answer->worst() == *worst);
+  CHECK(answer->node_varies() == translations.vary());
   if (smallest) {
     const Comparison there = *compare(q.layer, *smallest, q.expected, q.actual, q.format);
     CHECK(answer->verdict() == there.verdict());
@@ -126,6 +159,7 @@ void check_against_brute_force(const Question& q, const ShapeRange& range, Tally
     CHECK(answer->evidence() == there.evidence());
   } else {
     CHECK(answer->verdict() == *worst);
+    CHECK(answer->condition().starts_with(condition));
   }
   ++tally.answered;
   tally.always += smallest && condition.ends_with("every size") ? 1 : 0;
@@ -180,17 +214,27 @@ TEST_CASE("unknown batch and channels, and empty axes, agree with brute force") 
 }
 
 TEST_CASE("ranges across the runtimes' thresholds agree with brute force") {
+  constexpr Target in_float[] = {Target::onnxruntime({1, 20}), Target::onnxruntime(),
+                                 Target::onnx_inference({1, 22})};
   RandomLayers random(3);
   Tally tally;
   for (const Index centre : {Index{2045}, any, any + any / 4, 2 * any}) {
     for (int i = 0; i < 250; ++i) {
       Question q = random.question(2);
-      if (centre >= any) q.actual = Target::onnxruntime({1, 20}).with_opset(q.actual.opset());
+      if (centre >= any) q.actual = in_float[i % 3].with_opset(q.actual.opset());
       const ShapeRange range{{1, 2, 2, centre - 60}, {1, 2, 5, centre + 60}};
       check_against_brute_force(q, range, tally);
     }
   }
   CHECK(tally.answered > 500);
+}
+
+TEST_CASE("shape inference takes any channels that the groups divide") {
+  const Layer layer = onnx::ConvTranspose{.weight = {6, 2, 3}, .strides = 2, .group = 3};
+  Tally tally;
+  check_against_brute_force({layer, Target::onnx_inference(), Target::onnxruntime(), {}},
+                            {{1, 0, 1}, {1, 40, 4}}, tally);
+  CHECK(tally.sometimes == 1);
 }
 
 TEST_CASE("no threshold hides below 5,000") {
@@ -243,6 +287,16 @@ TEST_CASE("a ceil_mode average differs unless the stride divides the size") {
   CHECK(mended.findings().empty());
 }
 
+TEST_CASE("adaptive pooling that is right at every size may need another node at each") {
+  const auto ask = [](Index outputs) {
+    return *compare_every_size(torch::adaptive_avg_pool2d({outputs}), any_image, Target::onnx());
+  };
+  CHECK(ask(2).node_varies());
+  CHECK(ask(2).condition() == "the same at every size, but no one node serves them all");
+  CHECK(!ask(1).node_varies());
+  CHECK(ask(1).condition() == "the same at every size");
+}
+
 TEST_CASE("findings list each cause, and risky sizes reach them") {
   const Layer layer =
       torch::avg_pool2d({.kernel_size = 3, .stride = 2, .padding = 1, .ceil_mode = true});
@@ -268,7 +322,7 @@ TEST_CASE("a weight and an output_size pin the axes that they fit") {
       *compare_every_size(layer, {{1, 1}, {any, any}}, Target::tensorrt({5}));
   CHECK(answer.smallest_counterexample() == Shape{640, 50'000});
   CHECK(answer.condition() == "differs at every size");
-  CHECK(to_string(*output_range(layer, {{1, 1}, {any, any}}, Target::torch())) == "4x100000");
+  CHECK(to_string(*output_range(layer, {{1, 1}, {any, any}})) == "4x100000");
 }
 
 TEST_CASE("a large kernel without padding gets an answer") {

@@ -41,9 +41,16 @@ class RandomLayers {
     const int opset = opsets[between(0, 7)];
     const Target expected = one_in(4) ? target(opset) : own_target(layer, opset);
     Format format;
-    if (one_in(8)) format.dtype = DType::float16;
     if (one_in(5)) format.layout = Layout::channels_last;
-    return {layer, expected, target(opset), format};
+    if (one_in(8)) format.dtype = DType::float16;
+    const Target actual = target(opset);
+    const bool any_type = layer.operation() <= Operation::max_pool &&
+                          expected.framework() != Framework::tensorrt &&
+                          actual.framework() != Framework::tensorrt;
+    if (any_type && one_in(5)) {
+      format = {detail::all_dtypes[between(1, 6)], static_cast<Layout>(between(0, 1))};
+    }
+    return {layer, expected, actual, format};
   }
 
  private:

@@ -104,6 +104,27 @@ class SizeGrid {
     return shape;
   }
 
+  /// Shapes that give each axis in turn the first and the last size of each of its classes, all in
+  /// cells that are `accepted`.
+  [[nodiscard]] std::vector<Shape> class_ends(const std::vector<bool>& accepted) const {
+    std::vector<Shape> shapes;
+    for (std::size_t a = 0; a < rank(); ++a) {
+      std::vector<std::size_t> homes(groups(a), cells_);
+      for (std::size_t cell = cells_; cell-- > 0;) {
+        if (accepted[cell]) homes[group_of(cell, a)] = cell;
+      }
+      for (const SizeClass& sizes : axes_[a].classes) {
+        if (homes[sizes.group] == cells_) continue;
+        Shape shape = smallest_shape(homes[sizes.group]);
+        shape[static_cast<int>(a)] = sizes.first;
+        shapes.push_back(shape);
+        shape[static_cast<int>(a)] = sizes.last;
+        if (sizes.last > sizes.first) shapes.push_back(shape);
+      }
+    }
+    return shapes;
+  }
+
  private:
   std::vector<AxisClasses> axes_;
   std::vector<std::size_t> strides_;

@@ -7,8 +7,8 @@
 
 namespace poolproof::detail {
 
-inline constexpr Index widest_vector_row = 2045;
-inline constexpr Index largest_vector_kernel = 32;
+using ort_rules::largest_vector_kernel;
+using ort_rules::widest_vector_row;
 
 /// Orders of addition cannot be told apart on fewer taps than this, and can on any more.
 inline constexpr Index taps_that_show_order = 4;
@@ -20,14 +20,20 @@ inline constexpr Index exact_in_float = (Index{1} << 23) + (Index{1} << 21);
 struct SizeHabits {
   bool picks_kernels = false;    ///< By the pooling kernel's size and the row's width.
   bool blocks_channels = false;  ///< By whether the channels fill blocks of 8 or 16.
-  bool float_sizes = false;
+  bool float_sizes = false;      ///< Computes pooled sizes in float32.
+  bool infers = false;           ///< Does not hold the channels against a weight.
 
-  constexpr void add(const Target& target) {
+  constexpr void add(const Target& target, const Node& node) {
+    if (target.framework() == Framework::onnx_inference) {
+      infers = true;
+      const bool in_integers = at_least(target.version(), inference_rules::integer_sizes_from);
+      float_sizes = float_sizes || (node.ceil_mode != 0 && !in_integers);
+    }
     if (target.framework() != Framework::onnxruntime) return;
     picks_kernels = true;
     blocks_channels = blocks_channels || target.optimize();
-    float_sizes =
-        float_sizes || ort_rules::find_runtime(target.version()).has(ort_rules::float_sizes);
+    float_sizes = float_sizes || node.ceil_mode != 0 ||
+                  ort_rules::find_runtime(target.version()).has(ort_rules::float_sizes);
   }
 };
 
@@ -41,7 +47,14 @@ inline SizePattern channel_pattern(const Layer& layer, const Node& node, SizeHab
   if (!node.is_pool()) {
     const bool transposed = node.operation == Operation::conv_transpose;
     const Index fixed = transposed ? node.weight[0] : node.weight[1] * node.group;
-    return {.irregular = {{0, 0}, {fixed, fixed}}};
+    SizePattern pattern{.irregular = {{0, 0}, {fixed, fixed}}};
+    if (!transposed || !habits.infers) return pattern;
+    pattern.period = node.group;
+    pattern.key = [fixed, group = node.group](Index channels) -> Index {
+      if (channels == 0 || channels == fixed) return -1 - channels;
+      return channels % group == 0 ? 0 : 1;
+    };
+    return pattern;
   }
   // PyTorch's channels-last averages treat whole vectors of up to 16 channels apart from the rest.
   if (node.format.layout == Layout::channels_last && node.is_average() &&
@@ -105,6 +118,14 @@ inline SizePattern sliding_pattern(const Layer& layer, const Node& node, int i, 
              slide.extent() - pads.last - slide.stride + exact_in_float};
     pattern.irregular.push_back({0, exact.first - 1});
     pattern.irregular.push_back({exact.last + 1, max_extent});
+  }
+  if (node.operation == Operation::max_pool && node.format.layout == Layout::channels_last &&
+      element_size(node.format.dtype) == 1) {
+    // PyTorch then limits the plane's size, and sizes of equal limit / size leave equal room.
+    for (Index size = 1; size <= INT8_MAX; ++size) {
+      if (INT8_MAX / size != INT8_MAX / (size + 1)) pattern.irregular.push_back({size, size});
+    }
+    return pattern;
   }
   const bool fixed_divisor =
       layer.is<torch::AvgPool>() && layer.as<torch::AvgPool>().divisor_override.has_value();
@@ -235,8 +256,8 @@ inline Result<SizeGrid> size_grid(const Layer& layer, const ShapeRange& range,
     return read.error();
   }
   SizeHabits habits;
-  habits.add(expected);
-  habits.add(actual);
+  habits.add(expected, node);
+  habits.add(actual, node);
   const int leading = range.min.size() - node.rank();
   Index cases = range.is_static() ? 1 : comparison_cost(layer, node);
   SizeGrid grid;
