@@ -3,6 +3,7 @@
 namespace poolproof::cli {
 
 // Each is defined in the file of its name.
+Command atlas_command();
 Command explain_command();
 Command run_command();
 Command diff_command();
@@ -10,10 +11,7 @@ Command conform_command();
 
 std::vector<Command> all_commands() {
   return {
-      explain_command(),
-      run_command(),
-      diff_command(),
-      conform_command(),
+      explain_command(), run_command(), diff_command(), conform_command(), atlas_command(),
   };
 }
 
