@@ -6,6 +6,8 @@ root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 build_dir=${POOLPROOF_BUILD_DIR:-$root/build/release}
 cache_dir=${POOLPROOF_CACHE_DIR:-${XDG_CACHE_HOME:-$HOME/.cache}/poolproof}
 jobs=${CMAKE_BUILD_PARALLEL_LEVEL:-$(getconf _NPROCESSORS_ONLN)}
+# With paths relative to the checkout, ccache lets other builds of it reuse the objects.
+export CCACHE_BASEDIR=${CCACHE_BASEDIR:-$root}
 
 say() { echo "poolproof: $*" >&2; }
 

@@ -1,7 +1,7 @@
 """Runs clang-tidy so that it sees every C++ source once: tidy.py CLANG_TIDY BUILD_DIR JOBS.
 
-A source that a unity file includes is checked through that file. One that the build does not compile,
-such as the consumer project's, borrows the flags of a neighbour.
+A source that a unity file includes is checked through that file. One that the build does not
+compile, such as the consumer project's, borrows the flags of a neighbour.
 """
 
 import json
