@@ -6,39 +6,38 @@
 
 #include <poolproof/poolproof.hpp>
 
-using namespace poolproof;
+namespace pp = poolproof;
 
 namespace {
 
 void print_output_shape(const std::vector<std::int64_t>& input) {
-  const onnx::MaxPool node{
+  const pp::onnx::MaxPool node{
       .kernel_shape = {2, 2}, .strides = {2, 2}, .pads = {1, 1, 1, 1}, .ceil_mode = 1};
-  const Result<Shape> shape =
-      output_shape(node, input, Target::onnxruntime({1, 20}).with_opset(17));
+  const pp::Target target = pp::Target::onnxruntime({1, 20}).with_opset(17);
+  const pp::Result<pp::Shape> shape = pp::output_shape(node, input, target);
   if (!shape) {
-    std::cout << shape.error().message()
-              << '\n';  // It names the attribute, its value and the limit.
+    // The message names the attribute, its value and the limit.
+    std::cout << shape.error().message() << '\n';
     return;
   }
-  const std::vector<std::int64_t> dims(shape->begin(), shape->end());
-  std::cout << to_string(Shape(dims)) << '\n';
+  std::cout << pp::to_string(*shape) << '\n';
 }
 
-void check_every_size(const Layer& layer, const Target& target) {
-  const ShapeRange input{.min = {1, 3, 32, 32}, .max = {1, 3, 512, 512}};
-  const RangeComparison found = compare_every_size(layer, input, target).value();
-  if (is_finding(found.verdict())) {
-    std::cout << found.condition() << '\n';
-    std::cout << rewrite(layer, input, target)->name() << '\n';
-  }
+void check_and_mend(const pp::Layer& layer, const pp::Target& target) {
+  const auto input = pp::ShapeRange::from({1, 3, -1, -1});
+  const pp::RangeComparison found = pp::compare_every_size(layer, input, target).value();
+  if (pp::is_finding(found.verdict())) std::cout << found.condition() << '\n';
+
+  const pp::Rewrite mended = pp::rewrite(layer, input, target).value();
+  for (const pp::RewriteNode& node : mended.nodes()) std::cout << node.op_type << '\n';
 }
 
-void fold_constant(const Layer& layer, const Target& target) {
-  const Plan planned = plan(layer, {1, 1, 4, 4}, target).value();
+void fold_constant(const pp::Layer& layer, const pp::Target& target) {
+  const pp::Plan plan = pp::plan(layer, {1, 1, 4, 4}, target).value();
   std::vector<float> x(16);
-  std::vector<float> y(static_cast<std::size_t>(element_count(planned.output_shape())));
+  std::vector<float> y(static_cast<std::size_t>(pp::element_count(plan.output_shape())));
   std::iota(x.begin(), x.end(), 1.0F);
-  cpu::pool(planned, x, y).value();  // Or reference::pool, with nothing to link.
+  pp::cpu::pool(plan, x, y).value();  // Or pp::reference::pool, with nothing to link.
   std::cout << y.back() << '\n';
 }
 
@@ -46,8 +45,8 @@ void fold_constant(const Layer& layer, const Target& target) {
 
 int main() {
   print_output_shape({1, 3, 5, 5});
-  const Layer layer =
-      torch::avg_pool2d({.kernel_size = 3, .stride = 2, .padding = 1, .ceil_mode = true});
-  check_every_size(layer, Target::onnxruntime({1, 23, 2}));
-  fold_constant(layer, Target::torch());
+  const pp::Layer layer =
+      pp::torch::avg_pool2d({.kernel_size = 3, .stride = 2, .padding = 1, .ceil_mode = true});
+  check_and_mend(layer, pp::Target::onnxruntime({1, 23, 2}));
+  fold_constant(layer, pp::Target::torch());
 }

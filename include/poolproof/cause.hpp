@@ -6,7 +6,7 @@
 
 namespace poolproof {
 
-/// How a target's answer compares with the expected one, best first.
+/// How a target's answer compares with the expected one, best first. No release adds to these.
 enum class Verdict : std::uint8_t {
   identical,  ///< The same bits, aside from the sign of zero, NaN, and a maximum of -inf.
   rounding,   ///< The same windows and divisors; sums may round differently.
@@ -20,7 +20,7 @@ enum class Verdict : std::uint8_t {
 /// Whether a verdict calls for action: everything worse than `rounding`.
 [[nodiscard]] constexpr bool is_finding(Verdict verdict) { return verdict > Verdict::rounding; }
 
-/// How a rule is known, strongest first.
+/// How a rule is known, strongest first. No release adds to these.
 enum class Evidence : std::uint8_t {
   measured,    ///< Recorded from that version.
   documented,  ///< Read from its specification, manual or source; not run.

@@ -217,7 +217,9 @@ struct ComparisonAccess {
   const Result<Plan> yardstick = plan(layer, input, expected, format);
   POOLPROOF_TRY(yardstick);
   const Result<Plan> answer = plan(layer, input, actual, format);
-  if (!answer && answer.error().kind() == ErrorKind::unsupported) return answer.error();
+  if (!answer && (answer.error().kind() == ErrorKind::unsupported || actual.opset() < 1)) {
+    return answer.error();
+  }
   return detail::ComparisonAccess::make(
       *yardstick, answer, answer ? answer->evidence() : detail::general_evidence(actual));
 }

@@ -4,6 +4,7 @@
 #include <concepts>
 #include <cstdint>
 #include <initializer_list>
+#include <type_traits>
 
 namespace poolproof {
 
@@ -19,26 +20,39 @@ inline constexpr Index max_extent = Index{1} << 56;
 /// The largest pad on one side of a pooled axis.
 inline constexpr Index max_pool_pad = Index{1} << 20;
 
+namespace detail {
+
+/// Neither a truth value nor a character is a size.
+template <class T>
+concept Size = std::integral<T> && sizeof(T) > 1;
+
+/// A container or an array of sizes.
+template <class Range>
+concept Sizes =
+    (std::is_array_v<Range> && Size<std::remove_extent_t<Range>>) ||
+    requires(const Range& range) { requires Size<std::remove_cvref_t<decltype(*range.begin())>>; };
+
+}  // namespace detail
+
 /// A short list of integers that needs no heap: a shape, or an attribute with a value per axis.
 ///
 /// It converts from one integer, a braced list, or any range of integers. A list that is longer
-/// than `capacity` keeps its first `capacity` values, and every rule refuses a list of that length.
+/// than `capacity` keeps its first `capacity` values and is `truncated()`. Every call refuses it.
 class Dims {
  public:
   /// More values than any valid shape or attribute has.
   static constexpr int capacity = 8;
 
   constexpr Dims() = default;
-  constexpr Dims(Index value) { push_back(value); }
+  template <detail::Size T>
+  constexpr Dims(T value) {
+    push_back(static_cast<Index>(value));
+  }
   constexpr Dims(std::initializer_list<Index> values) {
     for (const Index value : values) push_back(value);
   }
 
-  template <class Range>
-    requires requires(const Range& range) {
-      requires std::integral<decltype(+*range.begin())>;
-      requires sizeof(*range.begin()) > 1;  // Text is not a list of sizes.
-    }
+  template <detail::Sizes Range>
   constexpr Dims(const Range& values) {
     for (const auto value : values) push_back(static_cast<Index>(value));
   }
@@ -52,6 +66,8 @@ class Dims {
 
   [[nodiscard]] constexpr int size() const { return size_; }
   [[nodiscard]] constexpr bool empty() const { return size_ == 0; }
+  [[nodiscard]] constexpr bool truncated() const { return truncated_; }
+  [[nodiscard]] constexpr const Index* data() const { return values_; }
   [[nodiscard]] constexpr const Index* begin() const { return values_; }
   [[nodiscard]] constexpr const Index* end() const { return values_ + size_; }
   [[nodiscard]] constexpr Index* begin() { return values_; }
@@ -61,9 +77,13 @@ class Dims {
   [[nodiscard]] constexpr Index operator[](int i) const { return values_[i]; }
   [[nodiscard]] constexpr Index& operator[](int i) { return values_[i]; }
 
-  /// Appends a value, unless the list is full.
+  /// Requires !empty().
+  [[nodiscard]] constexpr Index back() const { return values_[size_ - 1]; }
+
+  /// Appends a value. A full list becomes `truncated()`.
   constexpr void push_back(Index value) {
-    if (size_ < capacity) values_[size_++] = value;
+    truncated_ = size_ == capacity;
+    if (!truncated_) values_[size_++] = value;
   }
 
   friend constexpr bool operator==(const Dims&, const Dims&) = default;
@@ -71,13 +91,16 @@ class Dims {
  private:
   Index values_[capacity] = {};
   int size_ = 0;
+  bool truncated_ = false;
 };
 
 /// The sizes of a tensor in N, C, spatial order, whatever its layout in memory.
 using Shape = Dims;
 
-/// The number of elements in a shape, or -1 if a size is negative or the product overflows.
+/// The number of elements in a shape, or -1 if it is truncated, a size is negative or the product
+/// overflows.
 [[nodiscard]] constexpr Index element_count(const Shape& shape) {
+  if (shape.truncated()) return -1;
   Index count = 1;
   bool empty = false;
   for (const Index size : shape) {
@@ -98,6 +121,28 @@ inline constexpr Index max_dynamic_extent = Index{1} << 23;
 struct ShapeRange {
   Shape min{};
   Shape max{};
+
+  /// The given sizes, where a negative one is unknown: any size from 1 to `max_dynamic_extent`.
+  [[nodiscard]] static constexpr ShapeRange from(const Shape& sizes) {
+    ShapeRange range{sizes, sizes};
+    for (int i = 0; i < sizes.size(); ++i) {
+      if (sizes[i] >= 0) continue;
+      range.min[i] = 1;
+      range.max[i] = max_dynamic_extent;
+    }
+    return range;
+  }
+
+  /// The same with no varying axis reaching past `max_dynamic_extent`, unless it starts there. It
+  /// keeps an upsampled unknown size fit to be the next layer's input.
+  [[nodiscard]] constexpr ShapeRange clamped() const {
+    ShapeRange range = *this;
+    for (int i = 0; i < min.size() && i < max.size(); ++i) {
+      const bool crosses = min[i] < max_dynamic_extent && max[i] > max_dynamic_extent;
+      if (crosses) range.max[i] = max_dynamic_extent;
+    }
+    return range;
+  }
 
   /// Whether the family has a single member.
   [[nodiscard]] constexpr bool is_static() const { return min == max; }

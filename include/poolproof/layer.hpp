@@ -61,12 +61,17 @@ struct AdaptiveMaxPool {
 /// The strings that a forward convolution takes for `padding`.
 enum class NamedPadding : std::uint8_t { valid, same };
 
+/// PyTorch's spelling: "valid" or "same".
+[[nodiscard]] constexpr std::string_view name(NamedPadding padding) {
+  return padding == NamedPadding::same ? "same" : "valid";
+}
+
 /// A forward convolution's `padding`: sizes, or a `NamedPadding`.
 class Padding {
  public:
-  constexpr Padding(Index size) : sizes_(size) {}
+  template <std::convertible_to<Dims> Sizes>
+  constexpr Padding(const Sizes& sizes) : sizes_(sizes) {}
   constexpr Padding(std::initializer_list<Index> sizes) : sizes_(sizes) {}
-  constexpr Padding(const Dims& sizes) : sizes_(sizes) {}
   constexpr Padding(NamedPadding named) : sizes_(0), named_(named) {}
 
   /// Zero when the padding is named.
@@ -112,6 +117,12 @@ namespace onnx {
 
 /// The values of `auto_pad`.
 enum class AutoPad : std::uint8_t { notset, same_upper, same_lower, valid };
+
+/// ONNX's spelling, such as "SAME_UPPER".
+[[nodiscard]] constexpr std::string_view name(AutoPad auto_pad) {
+  constexpr const char* names[] = {"NOTSET", "SAME_UPPER", "SAME_LOWER", "VALID"};
+  return names[static_cast<int>(auto_pad)];
+}
 
 /// An AveragePool node.
 struct AveragePool {
@@ -180,14 +191,17 @@ struct ConvTranspose {
 
 }  // namespace onnx
 
-/// ONNX's spelling, such as "SAME_UPPER".
-[[nodiscard]] constexpr std::string_view name(onnx::AutoPad auto_pad) {
-  constexpr const char* names[] = {"NOTSET", "SAME_UPPER", "SAME_LOWER", "VALID"};
-  return names[static_cast<int>(auto_pad)];
-}
+using onnx::name;
+using torch::name;
 
 /// What a layer computes, whichever framework spells it.
 enum class Operation : std::uint8_t { average_pool, max_pool, conv, conv_transpose };
+
+/// The enumerator's spelling, such as "max_pool".
+[[nodiscard]] constexpr std::string_view name(Operation operation) {
+  constexpr const char* names[] = {"average_pool", "max_pool", "conv", "conv_transpose"};
+  return names[static_cast<int>(operation)];
+}
 
 namespace detail {
 
@@ -233,6 +247,12 @@ class Layer {
   template <class Attributes>
   [[nodiscard]] constexpr bool is() const {
     return std::holds_alternative<Attributes>(attributes_);
+  }
+
+  /// The attributes, or null if they have another type.
+  template <class Attributes>
+  [[nodiscard]] constexpr const Attributes* get_if() const {
+    return std::get_if<Attributes>(&attributes_);
   }
 
   /// Requires is<Attributes>().

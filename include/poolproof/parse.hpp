@@ -32,12 +32,14 @@ inline Result<Index> read_size(int axis, std::string_view text) {
                  ", but must be a size of at least 0, a range such as 32..512, or ?");
 }
 
-inline Status read_axis(std::string_view text, ShapeRange& range) {
+/// With `named`, a word such as `batch_size` is an unknown size.
+inline Status read_axis(std::string_view text, bool named, ShapeRange& range) {
   const int axis = range.min.size();
   if (axis == Dims::capacity) {
     return unsupported({"shape"}, " has more than ", Dims::capacity, " axes");
   }
-  if (text == "?" || is_none(text)) {
+  const bool is_name = !text.empty() && !is_digit(text[0]) && name_length(text) == text.size();
+  if (text == "?" || is_none(text) || (named && is_name)) {
     range.min.push_back(1);
     range.max.push_back(max_dynamic_extent);
     return {};
@@ -93,22 +95,24 @@ inline Result<Version> read_version(std::string_view text) {
   return layer;
 }
 
-/// Reads `1x3x?x32..512`. Commas, brackets and `torch.Size([...])` mean the same.
+/// Reads `1x3x?x32..512`. Commas, brackets and `torch.Size([...])` mean the same. In an ONNX
+/// viewer's `float32[batch,3,224,224]`, a name is an unknown size.
 [[nodiscard]] inline Result<ShapeRange> parse_shape_range(std::string_view text) {
   POOLPROOF_TRY(detail::check_length("shape", text));
   const std::string plain = detail::plain_punctuation(text);
   std::string_view rest = detail::trim(plain);
-  for (const std::string_view prefix : {"torch.Size", "Size"}) {
+  for (const std::string_view prefix : {"torch.Size", "Size", "tensor:", "float32"}) {
     if (rest.starts_with(prefix)) rest = detail::trim(rest.substr(prefix.size()));
   }
+  const bool named = rest.starts_with('[') && rest.find(',') != std::string_view::npos;
   while (detail::is_bracketed(rest)) rest = detail::trim(rest.substr(1, rest.size() - 2));
   if (rest.ends_with(',')) rest = detail::trim(rest.substr(0, rest.size() - 1));
   const bool separated = rest.find_first_of(",xX") != std::string_view::npos;
-  const std::string_view separators = separated ? ",xX" : " \t\r\n";
+  const std::string_view separators = named ? "," : separated ? ",xX" : " \t\r\n";
   ShapeRange range;
   while (true) {
     const std::size_t end = rest.find_first_of(separators);
-    POOLPROOF_TRY(detail::read_axis(detail::trim(rest.substr(0, end)), range));
+    POOLPROOF_TRY(detail::read_axis(detail::trim(rest.substr(0, end)), named, range));
     if (end == std::string_view::npos) return range;
     rest = detail::trim(rest.substr(end + 1));
   }
@@ -126,7 +130,7 @@ inline Result<Version> read_version(std::string_view text) {
 /// Reads `torch`, `onnx`, `onnx-inference`, `onnxruntime@1.23.2` or `tensorrt@10`.
 [[nodiscard]] inline Result<Target> parse_target(std::string_view text) {
   POOLPROOF_TRY(detail::check_length("target", text));
-  const std::size_t at = text.find('@');
+  const std::size_t at = text.find_first_of("@=");
   const std::string word = detail::lower(detail::trim(text.substr(0, at)));
   constexpr std::pair<Framework, std::string_view> aliases[] = {
       {Framework::torch, "pytorch"},
@@ -142,7 +146,8 @@ inline Result<Version> read_version(std::string_view text) {
       return detail::invalid({"target"}, " is ", detail::in_quotes(text),
                              ", but the specification has opsets and no versions");
     }
-    const Result<Version> version = detail::read_version(detail::trim(text.substr(at + 1)));
+    const std::size_t start = at + (text.substr(at).starts_with("==") ? 2 : 1);
+    const Result<Version> version = detail::read_version(detail::trim(text.substr(start)));
     POOLPROOF_TRY(version);
     return Target(framework, *version);
   }
@@ -150,16 +155,26 @@ inline Result<Version> read_version(std::string_view text) {
                          detail::suggestion(word, names));
 }
 
+/// Reads the value of an `auto_pad` attribute, such as `SAME_UPPER`. Empty text is `NOTSET`.
+[[nodiscard]] inline Result<onnx::AutoPad> parse_auto_pad(std::string_view text) {
+  POOLPROOF_TRY(detail::check_length("auto_pad", text));
+  return detail::read_auto_pad(text);
+}
+
 /// Reads `float32`, `torch.bfloat16`, `double` and the like.
 [[nodiscard]] inline Result<DType> parse_dtype(std::string_view text) {
   POOLPROOF_TRY(detail::check_length("dtype", text));
   const std::string word = detail::lower(detail::trim(text.substr(text.rfind('.') + 1)));
-  constexpr std::string_view aliases[] = {"float", "double", "half", "bf16",
-                                          "long",  "int8",   "byte"};
+  constexpr std::pair<std::string_view, DType> aliases[] = {
+      {"float", DType::float32}, {"fp32", DType::float32}, {"double", DType::float64},
+      {"fp64", DType::float64},  {"half", DType::float16}, {"fp16", DType::float16},
+      {"bf16", DType::bfloat16}, {"long", DType::int64},   {"byte", DType::uint8}};
+  for (const auto& [alias, dtype] : aliases) {
+    if (alias == word) return dtype;
+  }
   std::vector<std::string> names;
   for (const DType dtype : detail::all_dtypes) {
     if (names.emplace_back(name(dtype)) == word) return dtype;
-    if (aliases[static_cast<int>(dtype)] == word) return dtype;
   }
   return detail::invalid({"dtype"}, " ", detail::in_quotes(text), " is not supported",
                          detail::suggestion("", names));

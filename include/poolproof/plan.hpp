@@ -11,7 +11,7 @@
 
 namespace poolproof {
 
-/// How much a plan says about its target's values, most first.
+/// How much a plan says about its target's values, most first. No release adds to these.
 enum class Promise : std::uint8_t {
   bits,      ///< The kernels give the target's bits. NaN payloads are not promised.
   rounding,  ///< The kernels use the target's windows and divisors, in an order of their own.
@@ -110,10 +110,15 @@ class Plan {
     return pool().divisor_of(cell);
   }
 
-  /// ConvTranspose's crop or Conv's padding along `axis`. Nothing for pooling or out of range.
+  /// ConvTranspose's crop along `axis`, or how far other layers' windows reach past the input, with
+  /// `auto_pad` and `ceil_mode` resolved. Nothing for adaptive pooling or out of range.
   [[nodiscard]] constexpr std::optional<Margins> margins(int axis) const {
-    if (is_pool() || !has_axis(axis)) return {};
-    return conv().margins(axis);
+    if (!has_axis(axis)) return {};
+    if (!is_pool()) return conv().margins(axis);
+    const detail::PoolAxis& along = pool().spatial(axis);
+    if (along.adaptive) return {};
+    const Index reach = along.start(along.output - 1) + along.extent();
+    return Margins{along.pad_begin, detail::max(reach - along.input, 0)};
   }
 
   [[nodiscard]] constexpr Evidence evidence() const { return provenance_.evidence; }

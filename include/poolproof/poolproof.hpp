@@ -16,5 +16,6 @@
 #include <poolproof/view.hpp>
 
 #if __has_include(<Eigen/Core>) || __has_include(<eigen3/Eigen/Core>)
+#include <poolproof/diff.hpp>
 #include <poolproof/reference.hpp>
 #endif

@@ -22,6 +22,12 @@ enum class ErrorKind : std::uint8_t {
   system,       ///< Memory, a file or a device failed.
 };
 
+/// The enumerator's spelling, such as "refused".
+[[nodiscard]] constexpr std::string_view name(ErrorKind kind) {
+  constexpr const char* names[] = {"invalid", "refused", "unsupported", "system"};
+  return names[static_cast<int>(kind)];
+}
+
 /// Why a call failed. A trivially copyable value that owns its text.
 class Error {
  public:
@@ -81,7 +87,8 @@ namespace detail {
 /// A value, or the error that prevented it.
 ///
 /// Reading the value of a failed result throws `BadResult`. In a constant expression it fails to
-/// compile, and without exceptions it aborts, so test the result first.
+/// compile, and without exceptions it aborts, so test the result first. As with `std::optional`,
+/// references into a temporary result end with it: name the result before you loop over its parts.
 template <class T>
 class [[nodiscard]] Result {
  public:
@@ -163,7 +170,7 @@ constexpr Error refused(Cause cause, Attribute attribute, const Parts&... parts)
 }  // namespace detail
 }  // namespace poolproof
 
-/// Internal: returns the error of a failed result from the enclosing function.
+/// Private to poolproof: returns the error of a failed result from the enclosing function.
 #define POOLPROOF_TRY(...)                                                                       \
   do {                                                                                           \
     if (const auto& poolproof_try = (__VA_ARGS__); !poolproof_try) return poolproof_try.error(); \

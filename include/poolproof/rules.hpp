@@ -130,14 +130,16 @@ constexpr Status finish(Plan& plan, const Layer& layer, bool batched, const Targ
 }
 
 /// The output shape that `target` gives, or an error that names the attribute.
+///
+/// It is `plan(...)->output_shape()`. Only the plan tells whether the answer is in `doubt()`.
 [[nodiscard]] constexpr Result<Shape> output_shape(const Layer& layer, const Shape& input,
-                                                   const Target& target) {
-  const Result<Plan> planned = plan(layer, input, target);
+                                                   const Target& target, Format format = {}) {
+  const Result<Plan> planned = plan(layer, input, target, format);
   POOLPROOF_TRY(planned);
   return planned->output_shape();
 }
 
-/// The output shape in the layer's own framework.
+/// The output shape in the layer's own framework; for an ONNX node, at `default_opset`.
 [[nodiscard]] constexpr Result<Shape> output_shape(const Layer& layer, const Shape& input) {
   return output_shape(layer, input, own_target(layer));
 }

@@ -26,6 +26,15 @@ struct Version {
   int patch = any;
 
   friend constexpr bool operator==(Version, Version) = default;
+
+  /// Oldest first. A part that was left out comes after every number.
+  friend constexpr std::strong_ordering operator<=>(Version a, Version b) {
+    const auto order = [](int x, int y) {
+      return static_cast<unsigned>(x) <=> static_cast<unsigned>(y);
+    };
+    if (a.major != b.major) return order(a.major, b.major);
+    return a.minor != b.minor ? order(a.minor, b.minor) : order(a.patch, b.patch);
+  }
 };
 
 /// The opset that a target has unless it is given another.

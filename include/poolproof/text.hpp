@@ -1,5 +1,4 @@
-// Layers, shapes, targets and comparisons as text. `<poolproof/parse.hpp>` reads the first three
-// back.
+// Layers, shapes, targets and comparisons as text, in the words of `<poolproof/parse.hpp>`.
 #pragma once
 
 #include <iterator>
@@ -30,7 +29,7 @@ namespace poolproof {
   return text;
 }
 
-/// The layer as a call, with its defaults filled in.
+/// The layer as a call, with its defaults filled in, also for attributes that a node lacks.
 [[nodiscard]] inline std::string to_string(const Layer& layer) {
   return layer.visit([&](const auto& o) { return detail::call_text(o, layer.spatial_rank()); });
 }
@@ -123,7 +122,11 @@ inline std::string difference_text(const Comparison& c, const std::string& here,
 inline std::string agreement_text(const Comparison& c) {
   const Promise least = std::max(c.expected().promise(), c.actual()->promise());
   if (least == Promise::shape) return "The output shapes agree; there are no values to compare.";
-  if (c.verdict() == Verdict::identical) return "The outputs agree bit for bit.";
+  if (c.verdict() == Verdict::identical) {
+    if (least == Promise::windows) return "The windows agree; there are no values to compare.";
+    if (c.expected().operation() != Operation::max_pool) return "The outputs agree bit for bit.";
+    return "The outputs agree bit for bit on finite input; NaN and the sign of zero may differ.";
+  }
   if (!PlanAccess::is_pool(c.expected())) {
     return "The sizes and margins agree; no order of additions is portable for a convolution.";
   }

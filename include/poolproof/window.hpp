@@ -15,11 +15,11 @@ struct Window {
   friend constexpr bool operator==(Window, Window) = default;
 };
 
-/// The cells that a convolution adds or removes at the two ends of one axis.
+/// The cells that a layer adds or removes at the two ends of one axis.
 ///
-/// A forward convolution pads its input by these amounts, and a negative one skips input.
-/// ConvTranspose crops them from its full-length output, and a negative one adds cells that hold
-/// only the bias.
+/// Pooling and forward convolution pad their input by these amounts, and a negative one skips
+/// input. ConvTranspose crops them from its full-length output, and a negative one adds cells that
+/// hold only the bias.
 struct Margins {
   Index begin = 0;
   Index end = 0;

@@ -21,4 +21,4 @@ function(add_example name pattern)
 endfunction()
 
 add_example(readme "^The last window is divided by 4 here and by 9 there")
-add_example(converter "^1x3x4x4\ndiffers when H mod 2 is 0[^\n]*\n[a-z_]+\n4\n$")
+add_example(converter "^1x3x4x4\ndiffers when H mod 2 is 0[^\n]*\n([A-Za-z]+\n)+4\n$")

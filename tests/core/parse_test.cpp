@@ -62,6 +62,15 @@ TEST_CASE("positional arguments follow the signature of the function or of the m
         Dims{6, torch::none});
 }
 
+TEST_CASE("a second output is read from the call's name or from what it is assigned to") {
+  CHECK(parse_layer("Y, I = MaxPool(X, kernel_shape=[2])")->as<onnx::MaxPool>().indices);
+  CHECK(parse_layer("%y, %i = MaxPool[kernel_shape = [2]](%x)")->as<onnx::MaxPool>().indices);
+  CHECK_FALSE(parse_layer("Y = MaxPool(X, kernel_shape=[2, 2])")->as<onnx::MaxPool>().indices);
+  CHECK(parse_layer("aten.max_pool2d_with_indices.default(x, [2, 2])")
+            ->as<torch::MaxPool>()
+            .return_indices);
+}
+
 TEST_CASE("a layer that cannot be read says why") {
   const auto [text, complaint] = GENERATE(table<std::string, std::string>({
       {"avg_pol2d(3)", "did you mean avg_pool2d?"},
@@ -85,11 +94,12 @@ TEST_CASE("a layer that cannot be read says why") {
 }
 
 TEST_CASE("shapes read the same however they were pasted") {
-  const std::string text = GENERATE(as<std::string>{}, "1x3x32x8", "1,3,32,8", "(1, 3, 32, 8)",
-                                    "[1, 3, 32, 8,]", "torch.Size([1, 3, 32, 8])",
-                                    "1\xC3\x97"
-                                    "3 X 32 x 8",
-                                    " 1 3 32 8\r\n");
+  const std::string text =
+      GENERATE(as<std::string>{}, "1x3x32x8", "1,3,32,8", "(1, 3, 32, 8)", "[1, 3, 32, 8,]",
+               "torch.Size([1, 3, 32, 8])", "tensor: float32[1,3,32,8]",
+               "1\xC3\x97"
+               "3 X 32 x 8",
+               " 1 3 32 8\r\n");
   CAPTURE(text);
   CHECK(*parse_shape(text) == Shape{1, 3, 32, 8});
 }
@@ -97,8 +107,9 @@ TEST_CASE("shapes read the same however they were pasted") {
 TEST_CASE("unknown sizes are ranges") {
   CHECK(*parse_shape_range("?x3x32..512") == ShapeRange{{1, 3, 32}, {max_dynamic_extent, 3, 512}});
   CHECK(to_string(*parse_shape_range("(None, 3, 32..512)")) == "?x3x32..512");
-  const char* bad =
-      GENERATE("", "1xx3", "1x-3", "1x3.5", "9..2", "1x1x1x1x1x1x1x1x1", "1x99999999999999999999");
+  CHECK(to_string(*parse_shape_range("float32[batch,3,max_len]")) == "?x3x?");
+  const char* bad = GENERATE("", "1x3xfoo", "float16[1,3,8]", "1xx3", "1x-3", "1x3.5", "9..2",
+                             "1x1x1x1x1x1x1x1x1", "1x99999999999999999999");
   CHECK_FALSE(parse_shape_range(bad).ok());
   CHECK_FALSE(parse_shape("1x?").ok());
 }
@@ -106,11 +117,15 @@ TEST_CASE("unknown sizes are ranges") {
 TEST_CASE("targets and element types have a few spellings each") {
   CHECK(*parse_target("onnxruntime@1.23.2") == Target::onnxruntime({1, 23, 2}));
   CHECK(*parse_target("TensorRT@8.6.1.6") == Target::tensorrt({8, 6, 1}));
+  CHECK(*parse_target("onnxruntime==1.23.2") == Target::onnxruntime({1, 23, 2}));
   CHECK(*parse_target("onnx-inference") == Target::onnx_inference());
   CHECK_THAT(std::string(parse_target("onnxrutime").error().message()),
              contains("did you mean onnxruntime?"));
   CHECK_FALSE(parse_target("onnxruntime@latest").ok());
   CHECK_FALSE(parse_target("onnx@18").ok());
   CHECK(*parse_dtype("torch.bfloat16") == DType::bfloat16);
+  CHECK(*parse_dtype("FP16") == DType::float16);
+  CHECK(*parse_auto_pad("SAME_LOWER") == onnx::AutoPad::same_lower);
+  CHECK_FALSE(parse_auto_pad("SAME").ok());
   CHECK_FALSE(parse_dtype("complex64").ok());
 }

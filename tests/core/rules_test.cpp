@@ -65,8 +65,36 @@ TEST_CASE("reading a failed result throws its error") {
 TEST_CASE("shapes come from any range of integers") {
   CHECK(Shape(std::vector<std::int64_t>{1, 2, 3}) == Shape{1, 2, 3});
   CHECK(Shape(std::array<int, 2>{4, 5}) == Shape{4, 5});
+  const int array[] = {6, 7};
+  CHECK(Shape(array) == Shape{6, 7});
+  CHECK(torch::Conv{.padding = std::vector<int>{1, 2}}.padding.sizes() == Dims{1, 2});
+  STATIC_REQUIRE_FALSE(std::is_convertible_v<double, Dims>);
+  STATIC_REQUIRE_FALSE(std::is_convertible_v<bool, Dims>);
+  STATIC_REQUIRE_FALSE(std::is_convertible_v<const char (&)[4], Dims>);
   const std::vector<int> too_long(9, 1);
+  CHECK(element_count(too_long) == -1);
   CHECK_FALSE(output_shape(onnx::GlobalAveragePool{}, too_long).ok());
+}
+
+TEST_CASE("negative sizes are unknown, and an upsampled range can be clamped") {
+  const ShapeRange range = ShapeRange::from({-1, 3, 0});
+  CHECK(range == ShapeRange{{1, 3, 0}, {max_dynamic_extent, 3, 0}});
+  const Index large = 2 * max_dynamic_extent;
+  CHECK(ShapeRange{{2, large}, {large, large}}.clamped().max == Shape{max_dynamic_extent, large});
+}
+
+TEST_CASE("versions are ordered with a missing part last") {
+  STATIC_REQUIRE(Version{1, 9, 5} < Version{1, 10, 0});
+  STATIC_REQUIRE(Version{1, 23, 2} < Version{1, 23});
+  STATIC_REQUIRE(Version{1, 23} < Version{1, 24, 0});
+}
+
+TEST_CASE("a pool's margins resolve auto_pad and ceil_mode") {
+  const onnx::MaxPool same{.kernel_shape = {4}, .auto_pad = onnx::AutoPad::same_lower};
+  CHECK(plan(same, {1, 1, 9})->margins(0) == Margins{2, 1});
+  const Layer ceil = torch::max_pool1d({.kernel_size = 4, .ceil_mode = true});
+  CHECK(plan(ceil, {1, 1, 9})->margins(0) == Margins{0, 3});
+  CHECK_FALSE(plan(torch::adaptive_avg_pool1d({.output_size = 2}), {1, 1, 9})->margins(0));
 }
 
 TEST_CASE("an unbatched input keeps its rank on every target") {

@@ -81,7 +81,7 @@ inline Result<Layer> read_max_pool(const Request& request) {
   // The module takes its two flags in the other order.
   if (request.is_module) std::swap(names[4], names[5]);
   Arguments arguments = request.bind(names);
-  torch::MaxPool o;
+  torch::MaxPool o{.return_indices = request.call.two_outputs};
   read_torch_pool(arguments, o);
   arguments.read("dilation", o.dilation);
   arguments.read("return_indices", o.return_indices);
@@ -98,7 +98,7 @@ inline Result<Layer> read_adaptive_avg_pool(const Request& request) {
 
 inline Result<Layer> read_adaptive_max_pool(const Request& request) {
   Arguments arguments = request.bind({"output_size", "return_indices"});
-  torch::AdaptiveMaxPool o;
+  torch::AdaptiveMaxPool o{.return_indices = request.call.two_outputs};
   arguments.require("output_size");
   arguments.read("output_size", o.output_size, true);
   arguments.read("return_indices", o.return_indices);
@@ -240,6 +240,7 @@ Result<Layer> read_node_call(const Request& request) {
   }
   if constexpr (requires { node.indices; }) {
     arguments.read("storage_order", node.storage_order);
+    node.indices = request.call.two_outputs;
     arguments.read("indices", node.indices);
   }
   if constexpr (requires { node.weight; }) {

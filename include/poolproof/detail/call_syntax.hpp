@@ -25,6 +25,7 @@ struct Argument {
 struct Call {
   std::string function;  ///< Without its prefixes.
   std::vector<Argument> arguments;
+  bool two_outputs = false;  ///< Written `y, indices = ...`, or named `..._with_indices`.
 };
 
 constexpr std::size_t name_length(std::string_view text) {
@@ -139,6 +140,9 @@ inline Result<Call> read_call(std::string_view pasted) {
   const std::string cleaned = without_comments(plain_punctuation(pasted));
   std::string_view text = without_label(trim(cleaned));
   Call call;
+  const std::string_view label(cleaned.data(),
+                               static_cast<std::size_t>(text.data() - cleaned.data()));
+  call.two_outputs = trim(label).ends_with('=') && label.find(',') != std::string_view::npos;
   while (true) {
     call.function = text.substr(0, name_length(text));
     text.remove_prefix(call.function.size());
@@ -146,6 +150,10 @@ inline Result<Call> read_call(std::string_view pasted) {
     if (text.starts_with(".default(")) text.remove_prefix(8);
     if (!text.starts_with('.') && !text.starts_with("::")) break;
     text.remove_prefix(text[0] == '.' ? 1 : 2);
+  }
+  if (constexpr std::string_view suffix = "_with_indices"; call.function.ends_with(suffix)) {
+    call.function.resize(call.function.size() - suffix.size());
+    call.two_outputs = true;
   }
   if (call.function.empty()) {
     return invalid({"layer"}, " is ", in_quotes(trim(pasted)),

@@ -27,6 +27,8 @@ constexpr Status check_values(std::string_view attribute, const Dims& values, In
 }
 
 constexpr Status check_shape(std::string_view attribute, const Shape& shape) {
+  if (shape.truncated())
+    return unsupported({attribute}, " has more than ", Dims::capacity, " axes");
   POOLPROOF_TRY(check_values(attribute, shape, 0));
   if (element_count(shape) < 0) {
     return unsupported({attribute}, " has shape ", shape, ", whose element count overflows ",

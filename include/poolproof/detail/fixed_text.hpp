@@ -31,7 +31,11 @@ class FixedText {
   }
 
   constexpr void append(const char* text) { append(std::string_view(text)); }
-  constexpr void append(int value) { append(Index{value}); }
+
+  template <Size T>
+  constexpr void append(T value) {
+    append(static_cast<Index>(value));
+  }
 
   constexpr void append(Index value) {
     constexpr std::size_t longest = 20;
@@ -61,7 +65,7 @@ class FixedText {
       if (i > 0) append(", ");
       append(values[i]);
     }
-    append(values.size() == Dims::capacity ? ", ...]" : "]");
+    append(values.truncated() ? ", ...]" : "]");
   }
 
  private:
