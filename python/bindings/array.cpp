@@ -103,6 +103,10 @@ Array::Array(nb::object array, Format format)
 Array Array::read(nb::handle object, std::string_view argument, Layout layout) {
   const nb::object array = as_numpy(object, argument);
   const DType dtype = element_type(array, argument);
+  if (const auto rank = nb::cast<int>(array.attr("ndim")); rank > Dims::capacity) {
+    raise(
+        detail::unsupported({argument}, " has ", rank, " axes, but the limit is ", Dims::capacity));
+  }
   const auto shape = nb::cast<Shape>(array.attr("shape"));
   detail::check_shape(argument, shape).value();
   const Dims order = memory_order(shape.size(), layout);

@@ -16,6 +16,7 @@ namespace poolproof::python {
 namespace {
 
 using Attributes = nb::typed<nb::dict, nb::str, nb::any>;
+using Recipe = nb::typed<nb::tuple, nb::any, nb::any>;
 
 void put(nb::dict& to, const char* key, const Dims& values) {
   if (!values.empty()) to[key] = values;
@@ -107,6 +108,11 @@ std::string function_of(const Layer& layer) {
   return call.substr(0, call.find('('));
 }
 
+/// What `__reduce__` returns.
+Recipe recipe(nb::handle make, const nb::object& arguments) {
+  return nb::borrow<Recipe>(nb::make_tuple(make, arguments));
+}
+
 /// Equality, a hash that agrees with it, and the text.
 template <class T>
 void make_value(nb::class_<T>& type) {
@@ -140,8 +146,7 @@ void bind_layer(nb::module_& module) {
            [](const Layer& self) { return nb::str("Layer({!r})").format(to_string(self)); })
       .def("__reduce__",
            [](const Layer& self) {
-             return nb::make_tuple(nb::type<Layer>(),
-                                   nb::make_tuple(to_string(self), weight_of(self)));
+             return recipe(nb::type<Layer>(), nb::make_tuple(to_string(self), weight_of(self)));
            })
       .def_prop_ro("name", function_of, "The function or operator: `avg_pool2d`, `AveragePool`.")
       .def_prop_ro("framework", &Layer::framework, "`torch` or `onnx`.")
@@ -184,7 +189,7 @@ void bind_target(nb::module_& module) {
                  nb::module_::import_("functools")
                      .attr("partial")(nb::type<Target>(), "opset"_a = self.opset(),
                                       "optimize"_a = self.optimize());
-             return nb::make_tuple(make, nb::make_tuple(to_string(self)));
+             return recipe(make, nb::make_tuple(to_string(self)));
            })
       .def_prop_ro("framework", &Target::framework, "The name without its version.")
       .def_prop_ro("opset", &Target::opset, "The opset of the model that it runs.")

@@ -100,7 +100,7 @@ def explain(
     Args:
         layer: A call such as `"nn.AvgPool2d(3, 2, 1, ceil_mode=True)"`.
         input: A shape such as `"1x3x?x32..512"` or `(1, 3, None, (32, 512))`.
-        on: One target or several; by default every known one but the layer's own framework.
+        on: One target or several; by default every known one.
         weight: A convolution's weight shape, if the layer does not give it.
         opset: The opset of the ONNX node, if not the target's.
         optimize: Whether the runtime's graph optimiser is on, if not as in the target.
@@ -111,13 +111,10 @@ def explain(
     """
     if not isinstance(layer, str | Layer):
         raise TypeError(f"layer must be text or a poolproof.Layer, not {type(layer).__name__}")
-    layer, sizes, dtype = (
-        Layer(encodable(str(layer)), weight),
-        as_range(input),
-        _core.parse_dtype(dtype),
-    )
+    layer = Layer(encodable(str(layer)), weight)
+    sizes, dtype = as_range(input), _core.parse_dtype(dtype)
     if on is None:
-        on = [target for target in _core.known_targets() if target.framework != layer.framework]
+        on = _core.known_targets()
     listed = [on] if isinstance(on, str | Target) else on
     targets = [as_target(target, opset=opset, optimize=optimize) for target in listed]
     own = as_target(layer.framework, opset=targets[0].opset if targets else opset)

@@ -54,6 +54,9 @@ def print_node(node: NodeReport) -> None:
         print_paragraph(
             f"Smallest failing input: {_shape(node.smallest_counterexample)}; it {node.condition}."
         )
+    if node.failing_sizes:
+        sizes = ", ".join(f"{name}={size}" for name, size in node.failing_sizes.items())
+        print_paragraph(f"The model gets there at {sizes}.")
     if node.advice:
         print_paragraph(node.advice)
 

@@ -1,6 +1,6 @@
 """Checks a model's pooling and convolution nodes against a target, without data."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Literal
@@ -8,17 +8,18 @@ from typing import Literal
 from poolproof._core import Layer, Target
 from poolproof._error import Error
 from poolproof._shapes import ShapeLike, as_target
+from poolproof.onnx import _sizes
 from poolproof.onnx._carry import changes_shape, true_outputs
 from poolproof.onnx._contradictions import Conflict, declared_shapes, folded_constants
 from poolproof.onnx._file import Model, ModelLike, load
-from poolproof.onnx._findings import Site, judge
+from poolproof.onnx._findings import Site, fails_at, judge
 from poolproof.onnx._hints import Hints
 from poolproof.onnx._inputs import Inputs
 from poolproof.onnx._layers import parse
 from poolproof.onnx._meaning import is_site
 from poolproof.onnx._metadata import mark_of
 from poolproof.onnx._notes import notes
-from poolproof.onnx._report import Report
+from poolproof.onnx._report import NodeReport, Report
 from poolproof.onnx._scopes import Step
 from poolproof.onnx._walk import Walk
 
@@ -96,6 +97,19 @@ def _with_remedy(conflict: Conflict, sites: list[Site]) -> Conflict:
     return replace(conflict, report=report)
 
 
+def _node_reports(
+    inputs: Inputs, steps: list[Step], sites: list[Site], hints: Hints
+) -> Iterator[NodeReport]:
+    """Traces each finding on a dynamic axis back to the model's inputs."""
+    viable = None
+    for site in sites:
+        sizes = None
+        if site.report.is_finding and site.report.condition:
+            viable = viable or _sizes.viable(inputs, steps)
+            sizes = _sizes.first_point(viable, site.step.inputs[0], partial(fails_at, site, hints))
+        yield replace(site.report, failing_sizes=sizes)
+
+
 def analyse(model: Model, question: Question) -> Analysis:
     target = question.target.with_opset(model.opset)
     with model.blamed():
@@ -118,7 +132,7 @@ def analyse(model: Model, question: Question) -> Analysis:
         target_source=question.target_source,
         opset=target.opset,
         optimize=target.optimize,
-        nodes=tuple(site.report for site in sites),
+        nodes=tuple(_node_reports(inputs, steps, sites, question.hints)),
         contradictions=tuple(conflict.report for conflict in conflicts),
         notes=tuple(notes(model, steps, sites)),
     )

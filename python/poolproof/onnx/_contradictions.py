@@ -19,8 +19,7 @@ from poolproof.onnx._values import Dim, Place, Value, bounds, from_type
 from poolproof.onnx._walk import Walk
 
 _RE_EXPORT = (
-    "Re-export the model with poolproof.export, or at opset 22 or later with a fixed input size, "
-    "or with the size read from the tensor on a dynamic axis."
+    "Re-export the model with a fixed input size, and with dynamo=True or at opset 22 or later."
 )
 
 

@@ -9,12 +9,12 @@ from pathlib import Path
 from typing import Any
 
 from google.protobuf.message import DecodeError
-from onnx import ModelProto
+from onnx import ModelProto, TensorProto
 
 from poolproof._error import Error
 from poolproof.onnx._graph import opsets
 from poolproof.onnx._limits import MAX_NESTING, check_limits
-from poolproof.onnx._tensors import check_tensors
+from poolproof.onnx._tensors import check_tensors, inlined, stored_tensors
 
 PathLike = str | os.PathLike[str]
 ModelLike = PathLike | ModelProto
@@ -42,6 +42,17 @@ class Model:
     @property
     def opset(self) -> int:
         return opsets(self.proto.opset_import)[""]
+
+    def with_weights(self) -> ModelProto:
+        """The model with its external data read into it."""
+        if not self.external_files:
+            return self.proto
+        whole = ModelProto()
+        whole.CopyFrom(self.proto)
+        for tensor in stored_tensors(whole):
+            if tensor.data_location == TensorProto.EXTERNAL:
+                tensor.CopyFrom(inlined(tensor, self.path))
+        return whole
 
     @contextmanager
     def blamed(self) -> Iterator[None]:
@@ -106,9 +117,10 @@ def _read(path: Path) -> ModelProto:
     if not data:
         raise Error(f"'{path}' is empty, not an ONNX model")
     try:
-        return ModelProto.FromString(data)
+        model: ModelProto = ModelProto.FromString(data)
     except DecodeError:
         raise Error(f"'{path}' {_why_unreadable(data)}") from None
+    return model
 
 
 def _check_text(message: Any) -> None:

@@ -1,8 +1,9 @@
 """The verdict on one node, and what would mend it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import cast
 
 from poolproof import _core, rewrite
 from poolproof._core import Target
@@ -56,6 +57,11 @@ class Site:
             finite_inputs=finite_inputs,
             portable=portable,
         )
+
+
+def described(found: rewrite.Rewrite) -> str:
+    """How a rewrite works. The catalogue's plain node is news only in place of another node."""
+    return found.description if found.needed else "One standard node has the same windows."
 
 
 def _varies(meaning: Meaning) -> bool:
@@ -165,6 +171,17 @@ def _verdict(report: NodeReport, step: Step, meaning: Meaning, target: Target) -
     return _against_node(report, meaning, face) or _over_every_size(report, face, target)
 
 
+def fails_at(site: Site, hints: Hints, shape: Sequence[int]) -> bool:
+    """Whether the node by itself gives a finding on one input shape."""
+    step = site.step
+    step = replace(step, inputs=[step.inputs[0].with_shape([*shape]), *step.inputs[1:]])
+    try:
+        meaning = meaning_of(step, hints)
+        return not meaning.frozen and _verdict(site.report, step, meaning, site.target).is_finding
+    except (Error, UncheckedError):
+        return False
+
+
 def _with_fusion(site: Site) -> NodeReport:
     if site.pad is None or site.meaning is None or site.report.is_finding:
         return site.report
@@ -173,14 +190,13 @@ def _with_fusion(site: Site) -> NodeReport:
     fusion = rewrite.pad_fusion(
         site.meaning.node, before, site.pad.amounts, site.target, dtype=dtype
     )
-    verdict: Verdict = fusion.verdict  # type: ignore[assignment]
-    if not is_finding(verdict):
+    if not fusion.is_finding:
         return site.report
     ends = len(site.pad.amounts) // 2
     added = (0, 0, *map(sum, zip(site.pad.amounts[:ends], site.pad.amounts[ends:], strict=True)))
     return replace(
         site.report,
-        verdict=verdict,
+        verdict=cast(Verdict, fusion.verdict),
         cause=fusion.description,
         cause_id="pad_fusion",
         condition="differs at this size, among others" if _varies(site.meaning) else None,
@@ -196,7 +212,7 @@ def _with_remedy(site: Site) -> NodeReport:
     except Error as error:
         return replace(site.report, advice=f"There is no rewrite: {error}.")
     return replace(
-        site.report, remedy="fix", advice=f"`fix` mends it ({found.label}). {found.description}"
+        site.report, remedy="fix", advice=f"`fix` mends it ({found.label}). {described(found)}"
     )
 
 

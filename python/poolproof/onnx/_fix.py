@@ -13,8 +13,9 @@ from poolproof._error import Error
 from poolproof._shapes import ShapeLike
 from poolproof.onnx._check import Analysis, Question, analyse
 from poolproof.onnx._file import ModelLike, PathLike, load
-from poolproof.onnx._findings import Site
+from poolproof.onnx._findings import Site, described
 from poolproof.onnx._graph import node_name
+from poolproof.onnx._inputs import ANY_SIZE
 from poolproof.onnx._layers import is_layer
 from poolproof.onnx._metadata import Mark, mark_of
 from poolproof.onnx._report import FORMAT_VERSION, Note, Report, as_json
@@ -154,7 +155,7 @@ def _mend(
             Change(
                 kind="rewrite",
                 name=site.report.name,
-                description=found.description,
+                description=described(found),
                 rewrite=found.name,
                 exactness=found.exactness,
             )
@@ -177,6 +178,19 @@ def _inexact(analysis: Analysis) -> tuple[Note, ...]:
             names.append(step.name)
     text = "No rewrite gives equal bits on this target; these layers are equal up to rounding."
     return (Note("not_exact", text, tuple(dict.fromkeys(names))),) if names else ()
+
+
+def _ranges_relied_on(analysis: Analysis, changes: list[Change]) -> tuple[Note, ...]:
+    """A file can declare a fixed size, but not a range."""
+    inputs = analysis.inputs
+    ranges = [
+        "{}={}..{}".format(name, *inputs.ranges[name])
+        for name in inputs.dynamic
+        if inputs.ranges[name] != ANY_SIZE
+    ]
+    names = tuple(change.name for change in changes if change.kind == "rewrite")
+    text = f"The rewrites were made for {', '.join(ranges)}, and may be wrong at other sizes."
+    return (Note("input_range", text, names),) if ranges and names else ()
 
 
 def fix(
@@ -224,4 +238,5 @@ def fix(
     if output is not None:
         save(source, current.proto if changes else None, Path(output))
     notes = analysis.report.notes + (_inexact(analysis) if exact else ())
+    notes += _ranges_relied_on(analysis, changes)
     return FixResult(current.proto, tuple(changes), replace(analysis.report, notes=notes))

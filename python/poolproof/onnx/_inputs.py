@@ -12,7 +12,7 @@ from poolproof._error import Error
 from poolproof._shapes import ShapeLike, as_range
 from poolproof.onnx._values import Dim, Size, Value, from_type
 
-_ANY_SIZE = (1, _core.max_dynamic_extent)
+ANY_SIZE = (1, _core.max_dynamic_extent)
 
 # Names that converters write for every unknown dimension, so that they tie no two together.
 _ANONYMOUS = ("", "?", "-1", "None")
@@ -72,7 +72,7 @@ class Inputs:
         names = (dim for dims in axes.values() for dim in dims or () if isinstance(dim, str))
         return Inputs(
             {name: None if dims is None else tuple(dims) for name, dims in axes.items()},
-            {name: given.get(name, _ANY_SIZE) for name in names},
+            {name: given.get(name, ANY_SIZE) for name in names},
         )
 
     @property

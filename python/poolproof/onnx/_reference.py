@@ -11,7 +11,7 @@ from itertools import groupby
 from typing import Any
 
 import numpy as np
-from onnx import FunctionProto, GraphProto, NodeProto, TensorProto, TypeProto, helper, numpy_helper
+from onnx import FunctionProto, GraphProto, NodeProto, TypeProto, helper, numpy_helper
 
 from poolproof import _core, _kernels
 from poolproof._core import Target
@@ -24,7 +24,6 @@ from poolproof.onnx._layers import UncheckedError
 from poolproof.onnx._meaning import Meaning, is_site, meaning_of
 from poolproof.onnx._runtime import RunError, Session
 from poolproof.onnx._scopes import Scope, Step, function_scope, subgraph_scope
-from poolproof.onnx._tensors import inlined, stored_tensors
 from poolproof.onnx._values import MAX_DATA, Place, Value
 
 Arrays = ChainMap[str, Any]
@@ -55,13 +54,7 @@ class Reference:
 
     def __init__(self, model: Model, hints: Hints) -> None:
         self._hints = hints
-        self._proto = model.proto
-        if model.external_files:
-            self._proto = type(model.proto)()
-            self._proto.CopyFrom(model.proto)
-            for tensor in stored_tensors(self._proto):
-                if tensor.data_location == TensorProto.EXTERNAL:
-                    tensor.CopyFrom(inlined(tensor, model.path))
+        self._proto = model.with_weights()
         self._functions = {graphs.function_key(f): f for f in self._proto.functions}
         self._sessions: dict[tuple[Place, str], Session] = {}
         self._weights: dict[Place, dict[str, Any]] = {}

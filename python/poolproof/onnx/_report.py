@@ -1,6 +1,6 @@
 """What `check` finds."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
 from poolproof._verdicts import Verdict, is_finding
@@ -27,6 +27,8 @@ class NodeReport:
         evidence: How the target's answer is known.
         condition: For a dynamic input, the sizes of the node's own input that fail, in words.
         smallest_counterexample: For a finding, the smallest input of the node that shows it.
+        failing_sizes: For a finding, small sizes of the model's dynamic dimensions that show it,
+            if some were found.
         remedy: What mends a finding: `fix`, `hint`, `input_shape`, `re-export`, or None.
         advice: The same in a sentence.
     """
@@ -44,6 +46,7 @@ class NodeReport:
     evidence: str | None = None
     condition: str | None = None
     smallest_counterexample: tuple[int, ...] | None = None
+    failing_sizes: dict[str, int] | None = field(default=None, hash=False)
     remedy: Remedy | None = None
     advice: str | None = None
 

@@ -6,6 +6,7 @@ from typing import Any
 from onnx import ModelProto
 
 from poolproof._error import Error
+from poolproof._kernels import get_num_threads
 
 
 class RunError(Exception):
@@ -23,11 +24,15 @@ def module() -> Any:
 class Session:
     """A model on the CPU provider."""
 
-    def __init__(self, model: Path | ModelProto, *, optimize: bool, threads: int = 0) -> None:
+    def __init__(
+        self, model: Path | ModelProto, *, optimize: bool, threads: int | None = None
+    ) -> None:
         runtime = module()
         options = runtime.SessionOptions()
         options.log_severity_level = 4
-        options.intra_op_num_threads = threads
+        options.intra_op_num_threads = threads or get_num_threads()
+        # The two sides take turns, and an idle pool that spins would slow the other down.
+        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
         options.enable_cpu_mem_arena = False
         if not optimize:
             options.graph_optimization_level = runtime.GraphOptimizationLevel.ORT_DISABLE_ALL

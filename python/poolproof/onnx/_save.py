@@ -20,7 +20,8 @@ def _data_to_copy(source: Model, output: Path) -> dict[Path, Path]:
     """For each external data file that the output's folder lacks, where to copy it from."""
     copies = {}
     for location in source.external_files:
-        assert source.path is not None
+        if source.path is None:
+            raise Error("the model has external data, so give it as a path")
         origin, copy = source.path.parent / location, output.parent / location
         if _same_file(origin, output) or copy == output:
             raise Error(f"'{output}' is the name of the model's external data; choose another")

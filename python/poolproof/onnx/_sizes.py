@@ -1,7 +1,7 @@
 """Sizes of the model's inputs at which its layers are most likely to go wrong."""
 
 from bisect import bisect_left
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 
 from poolproof._core import Target
@@ -12,7 +12,7 @@ from poolproof.onnx._inputs import Inputs
 from poolproof.onnx._layers import UncheckedError
 from poolproof.onnx._meaning import Meaning, every_size, is_site, meaning_of
 from poolproof.onnx._scopes import Step
-from poolproof.onnx._values import Size, Value
+from poolproof.onnx._values import Dim, Size, Value
 
 # A size for each dynamic dimension of the model's inputs.
 Point = dict[str, int]
@@ -99,18 +99,37 @@ def distinct(points: Iterable[Point]) -> list[Point]:
     return list({tuple(sorted(point.items())): point for point in points}.values())
 
 
+def _smallest(inputs: Inputs) -> Point:
+    return {name: inputs.ranges[name][0] for name in inputs.dynamic}
+
+
+def _rising(inputs: Inputs, dims: Iterable[Dim], count: int) -> Iterator[Point]:
+    """Points at which these dimensions take consecutive sizes, from their smallest on."""
+    base = _smallest(inputs)
+    rooted = [(dim.root, dim) for dim in dims if isinstance(dim, Size) and dim.root]
+    for more in range(count):
+        found = {
+            root: _root_size(dim, (dim.at(base[root]) or 1) + more, inputs) for root, dim in rooted
+        }
+        yield base | {name: size for name, size in found.items() if size}
+
+
 def probes(inputs: Inputs, steps: list[Step], doubtful: Iterable[Step]) -> list[Point]:
     """A few points at which each doubtful node's input has consecutive sizes."""
     inputs = viable(inputs, steps)
-    base = {name: inputs.ranges[name][0] for name in inputs.dynamic}
-    points = []
-    for step in doubtful:
-        dims = [d for d in (step.inputs[0].shape or ())[2:] if isinstance(d, Size) and d.root]
-        for more in range(1, 7):
-            found = {
-                d.root: _root_size(d, (d.at(base[d.root]) or 1) + more, inputs)
-                for d in dims
-                if d.root
-            }
-            points.append(base | {name: size for name, size in found.items() if size})
-    return distinct(points)[:12]
+    dims = ((step.inputs[0].shape or ())[2:] for step in doubtful)
+    return distinct(point for each in dims for point in _rising(inputs, each, 7))[:14]
+
+
+def first_point(
+    inputs: Inputs, value: Value, holds: Callable[[Sequence[int]], bool]
+) -> Point | None:
+    """A small point at which something holds of a value's shape, if one of the first few does."""
+    dims = value.shape or ()
+    if any(isinstance(dim, Size) and not dim.root for dim in dims):
+        return None
+    for point in _rising(inputs, dims[2:], _MOST_PER_DIMENSION):
+        shape = [d if isinstance(d, int) else d.at(point[d.root or ""]) or 0 for d in dims]
+        if all(shape) and holds(shape):
+            return point
+    return None

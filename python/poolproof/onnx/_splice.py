@@ -93,7 +93,7 @@ class Editor:
     def _own_function(self, call: NodeProto) -> FunctionProto:
         """The function behind a call. If others call it too, the call gets a copy of its own."""
         key = graphs.call_key(call)
-        function = next(f for f in reversed(self._model.functions) if graphs.function_key(f) == key)
+        function: FunctionProto = {graphs.function_key(f): f for f in self._model.functions}[key]
         if self._call_counts[key] == 1:
             return function
         copy: FunctionProto = self._model.functions.add()

@@ -116,7 +116,10 @@ def check_tensors(model: ModelProto, model_path: Path | None) -> list[str]:
                     f"tensor '{tensor.name}' has {held} bytes, but its shape {list(tensor.dims)} "
                     f"needs {needed}"
                 )
-        if extent is None or model_path is None:
+        if extent is None:
+            continue
+        if model_path is None:
+            sizes[extent.location] = 0
             continue
         if extent.location not in sizes:
             sizes[extent.location] = _external_size(extent.location, model_path)

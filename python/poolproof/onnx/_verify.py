@@ -10,7 +10,7 @@ from onnx import TensorProto
 from poolproof._core import Layer
 from poolproof._diff import diff
 from poolproof._error import Error
-from poolproof._shapes import ShapeLike
+from poolproof._shapes import ShapeLike, encodable
 from poolproof.onnx import _runtime
 from poolproof.onnx._check import Question, analyse
 from poolproof.onnx._feeds import choose_points, make_feeds
@@ -127,14 +127,14 @@ def _default_tolerance(model: Model) -> tuple[float, float]:
 
 
 def _open(model: Model, question: Question) -> Session | RunError:
-    if model.path is None and model.external_files:
-        raise Error("the model has external data, so give it as a path")
     for site in analyse(model, Question.of(question.target, None, None, None)).sites:
         # A stride of 0, for one, kills the process in some releases.
         if site.is_malformed:
             return RunError(f"node '{site.report.name}' is not run. {site.report.cause}")
+    # ONNX Runtime opens only the paths that are text.
+    path = model.path if encodable(str(model.path)) == str(model.path) else None
     try:
-        return Session(model.path or model.proto, optimize=question.target.optimize)
+        return Session(path or model.with_weights(), optimize=question.target.optimize)
     except RunError as error:
         return error
 
