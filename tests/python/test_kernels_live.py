@@ -1,0 +1,98 @@
+"""Each kernel against the function of `torch.nn.functional` with the same name and arguments."""
+
+import random
+import tracemalloc
+
+import numpy as np
+import poolproof
+import pytest
+
+torch = pytest.importorskip("torch")
+pytestmark = pytest.mark.live
+
+POOLS = ("avg_pool", "max_pool", "adaptive_avg_pool", "adaptive_max_pool")
+LAYOUTS = {2: torch.channels_last, 3: torch.channels_last_3d}
+
+
+def draw_arguments(rng, family, rank):
+    """All of them by position, in PyTorch's order."""
+
+    def sizes(low, high):
+        values = tuple(rng.randint(low, high) for _ in range(rank))
+        return values if rng.random() < 0.5 else values[0]
+
+    flag = rng.random() < 0.5
+    if family.startswith("adaptive"):
+        return [sizes(1, 5), *([flag] if "max" in family else [])]
+    window = [sizes(1, 4), sizes(1, 3), sizes(0, 1)]
+    if family == "max_pool":
+        return [*window, sizes(1, 2), rng.random() < 0.5, flag]
+    return [*window, rng.random() < 0.5, flag, *([rng.choice((None, 3))] if rank > 1 else [])]
+
+
+def draw_input(rng, rank, channels, dtype):
+    x = torch.randn(2, channels, *(rng.randint(2, 9) for _ in range(rank))).to(dtype)
+    if rank in LAYOUTS and rng.random() < 0.5:
+        return x.contiguous(memory_format=LAYOUTS[rank])
+    return x[0] if rng.random() < 0.2 else x
+
+
+def bits(result):
+    if isinstance(result, tuple):
+        return [bits(part) for part in result]
+    if isinstance(result, torch.Tensor):
+        name = str(result.dtype).removeprefix("torch.")
+        return name, tuple(result.shape), result.flatten().view(torch.uint8).numpy().tobytes()
+    return result.dtype.name, result.shape, result.tobytes()
+
+
+@pytest.mark.parametrize("rank", [1, 2, 3])
+@pytest.mark.parametrize("family", POOLS)
+def test_pooling_has_the_same_bits_and_refusals(family, rank):
+    name, compared = f"{family}{rank}d", 0
+    rng = random.Random(name)
+    torch.manual_seed(rank)
+    for _ in range(200):
+        dtype = rng.choice((torch.float32, torch.float64, torch.float16, torch.bfloat16))
+        x = draw_input(rng, rank, rng.choice((1, 3, 9)), dtype)
+        arguments = draw_arguments(rng, family, rank)
+        try:
+            expected = getattr(torch.nn.functional, name)(x, *arguments)
+        except RuntimeError:
+            with pytest.raises(poolproof.Error):
+                getattr(poolproof, name)(x, *arguments)
+            continue
+        actual = getattr(poolproof, name)(x, *arguments)
+        assert bits(actual) == bits(expected), (x.shape, x.stride(), dtype, arguments)
+        compared += 1
+    assert compared > 40
+
+
+@pytest.mark.parametrize("rank", [1, 2, 3])
+def test_conv_transpose_is_equal_up_to_rounding(rank):
+    name, rng = f"conv_transpose{rank}d", random.Random(rank)
+    for _ in range(30):
+        x, stride = draw_input(rng, rank, 4, torch.float32), rng.randint(1, 3)
+        groups = rng.choice((1, 2))
+        module = getattr(torch.nn, f"ConvTranspose{rank}d")(4, 6, 3, groups=groups)
+        arguments = (module.weight, module.bias, stride, 1, stride - 1, groups, rng.randint(1, 2))
+        expected = getattr(torch.nn.functional, name)(x, *arguments).detach().numpy()
+        actual = getattr(poolproof, name)(x, *arguments)
+        np.testing.assert_allclose(actual, expected, rtol=1e-5, atol=1e-5, strict=True)
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
+@pytest.mark.parametrize("layout", [torch.contiguous_format, torch.channels_last])
+def test_a_tensor_is_not_copied(dtype, layout):
+    x = torch.ones(1, 4, 256, 256, dtype=dtype).contiguous(memory_format=layout)
+    poolproof.max_pool2d(x, 64)
+    tracemalloc.start()
+    poolproof.max_pool2d(x, 64)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < x.nbytes // 4
+
+
+def test_a_tensor_outside_the_cpus_memory_is_refused():
+    with pytest.raises(poolproof.Error, match="not a dense tensor in the CPU's memory"):
+        poolproof.avg_pool2d(torch.ones(1, 1, 4, 4, device="meta"), 2)

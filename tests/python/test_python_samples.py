@@ -1,0 +1,23 @@
+"""The Python samples of the manual run."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+from model_kit import MODELS
+
+EXAMPLES = Path(__file__).resolve().parents[2] / "examples"
+
+
+def output_of(name, *arguments):
+    return subprocess.check_output([sys.executable, EXAMPLES / name, *arguments], text=True)
+
+
+def test_the_package():
+    assert output_of("python_package.py") == "divisor differs when L mod 4 is not 0\n"
+
+
+def test_mending_a_model(tmp_path):
+    text = output_of("mend_model.py", MODELS / "divisor_override_dynamo.onnx", tmp_path / "f.onnx")
+    assert "no divisor_override" in text
+    assert (tmp_path / "f.onnx").exists()
