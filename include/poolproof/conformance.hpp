@@ -100,8 +100,9 @@ struct Options {
   /// The most that the kernel is held to; never more than the claim's plan promises. `rounding`
   /// allows any order of additions, and `shape` grades output shapes alone.
   Promise promise = Promise::bits;
-  std::vector<std::string> filter{};   ///< If not empty, only names that contain one of these.
-  std::vector<std::string> exclude{};  ///< No names that contain one of these.
+  /// If not empty, only names that contain one of these. A whole name picks that case alone.
+  std::vector<std::string> filter{};
+  std::vector<std::string> exclude{};  ///< No names that `filter` would pick with these.
   int shard = 1;                       ///< Which of `shards` equal parts to run, counted from 1.
   int shards = 1;
   int suite_version = 1;         ///< A version's cases never change; new ones get a new version.

@@ -12,6 +12,7 @@ import numpy as np
 
 from poolproof import _core
 from poolproof._core import Target
+from poolproof._shapes import as_target
 
 __all__ = ["Case", "Finding", "Grade", "Report", "cases", "expected", "run"]
 
@@ -36,7 +37,7 @@ def cases(
     options = _core.ConformanceOptions(
         "bits", _texts(filter), _texts(exclude), shard, shards, suite_version, ""
     )
-    return _core.conformance_cases(_target(claim), options)
+    return _core.conformance_cases(as_target(claim), options)
 
 
 def expected(case: Case) -> Any:
@@ -80,7 +81,7 @@ def run(
     options = _core.ConformanceOptions(
         promise, _texts(filter), _texts(exclude), shard, shards, suite_version, _utf8(label)
     )
-    return _core.conformance_run(lambda c: _call(kernel, c), _target(claim), options, progress)
+    return _core.conformance_run(lambda c: _call(kernel, c), as_target(claim), options, progress)
 
 
 def _call(kernel: Callable[[Case], Any], case: Case) -> _Answer:
@@ -102,10 +103,6 @@ def _answer(result: Any) -> _Answer:
     if len(result) > 2:
         return _Answer.error(f"the kernel returned {len(result)} outputs")
     return _Answer.of_arrays(*result)
-
-
-def _target(claim: str | Target) -> Target:
-    return Target(claim) if isinstance(claim, str) else claim
 
 
 def _texts(texts: str | Sequence[str]) -> list[str]:

@@ -11,6 +11,7 @@ add_library(
   grading.cpp
   json.cpp
   kernels.cpp
+  misreadings.cpp
   operands.cpp
   recipe.cpp
   report.cpp

@@ -28,7 +28,7 @@ struct Axis {
 using Axes = std::vector<Axis>;
 
 Recipe sliding(Operation operation, const Axes& axes, bool ceil_mode = false) {
-  Recipe r{.operation = operation, .input = {1, 1}, .ceil_mode = ceil_mode};
+  Recipe r{.operation = operation, .input = {1, 1}, .ceil_mode = ceil_mode ? 1 : 0};
   r.data = operation == average_pool ? Data::counting
            : operation == max_pool   ? Data::mixed_signs
                                      : Data::small;
@@ -60,7 +60,8 @@ Dims last(int rank, const Dims& values) {
 
 bool torch_has_words_for(const Recipe& r) {
   if (r.is_adaptive()) return true;
-  if (r.begins != r.ends || r.column_major || !r.output_size.empty()) return false;
+  if (r.begins != r.ends || r.column_major || r.ceil_mode > 1 || !r.output_size.empty())
+    return false;
   if (r.operation == average_pool && r.dilations != Dims::repeat(r.rank(), 1)) return false;
   return r.auto_pad == AutoPad::notset ||
          (r.operation == conv && r.auto_pad != AutoPad::same_lower);
@@ -155,6 +156,10 @@ void padding(Group& group) {
     r.count_include_pad = true;
     group.add(r);
   }
+  // The specification allows only 0 and 1, and runtimes read other values either way.
+  Recipe r = sliding(max_pool, {{3, 2, 2}});
+  r.ceil_mode = 2;
+  group.add(r);
 }
 
 void auto_pad(Group& group) {

@@ -46,7 +46,7 @@ struct Recipe {
   onnx::AutoPad auto_pad = onnx::AutoPad::notset;
   Dims output_size{};  ///< Of adaptive pooling, or ConvTranspose's `output_shape`.
 
-  bool ceil_mode = false;
+  int ceil_mode = 0;  ///< A node's may be any integer.
   bool count_include_pad = false;
   std::optional<Index> divisor_override{};
   bool indices = false;

@@ -51,6 +51,12 @@ class Mistake {
 /// The faults that fit an answer which is wrong by more than rounding.
 [[nodiscard]] std::vector<Suspect> coarse_faults(const Mistake& mistake);
 
+/// The misread attributes that would give the answer.
+[[nodiscard]] std::vector<Suspect> misreadings_of(const Mistake& mistake);
+
+/// Whether `suspect` is a misread attribute that would have failed this case.
+[[nodiscard]] bool speaks_against(const CaseData& passed, const Suspect& suspect);
+
 /// The faults that fit an answer which is wrong only in windows without input. Never empty.
 [[nodiscard]] std::vector<Suspect> filler_faults(const Mistake& mistake);
 

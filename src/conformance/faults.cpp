@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cfloat>
 #include <cmath>
-#include <utility>
 
 #include "conformance/diagnosis.hpp"
 
@@ -12,7 +11,6 @@ namespace {
 
 using detail::PlanAccess;
 using detail::PoolPlan;
-using onnx::AutoPad;
 
 /// Tries faults on one mistake, and keeps those that fit.
 class Inquiry {
@@ -26,20 +24,6 @@ class Inquiry {
 
   void add_if(bool fits, const Suspect& suspect) {
     if (fits && (found_.empty() || found_.back() != suspect)) found_.push_back(suspect);
-  }
-
-  /// The kernel read the attributes wrongly, and then followed the claim.
-  template <class Edit>
-  void misreads(const Suspect& suspect, const Edit& edit) {
-    Recipe recipe = case_.recipe;
-    edit(recipe);
-    if (layer_of(recipe) == case_.layer) return;
-    const DType dtype = recipe.format.dtype;
-    Result<Plan> plan = plan_of(recipe, case_.claim, dtype);
-    // The misread layer may have an empty output, which the specification allows.
-    if (!plan) plan = plan_of(recipe, Target::onnx().with_opset(newest_opset), DType::float32);
-    if (!plan || plan->output_shape() != mistake_.output().shape) return;
-    add_if(mistake_.follows(retyped(*plan, dtype)), suspect);
   }
 
   /// The kernel pools otherwise than the plan says.
@@ -78,41 +62,6 @@ class Inquiry {
   std::vector<Suspect> found_;
 };
 
-void try_attributes(Inquiry& inquiry) {
-  inquiry.misreads({"ceil_mode_ignored", "ignores ceil_mode"},
-                   [](Recipe& r) { r.ceil_mode = false; });
-  inquiry.misreads({"ceil_mode_always", "rounds output sizes up without ceil_mode"},
-                   [](Recipe& r) { r.ceil_mode = true; });
-  inquiry.misreads(suspect_for(Cause::count_include_pad_ignored),
-                   [](Recipe& r) { r.count_include_pad = false; });
-  inquiry.misreads({"padding_always_counted", "always counts padding toward the divisor"},
-                   [](Recipe& r) { r.count_include_pad = true; });
-  inquiry.misreads(suspect_for(Cause::divisor_override_dropped),
-                   [](Recipe& r) { r.divisor_override.reset(); });
-  inquiry.misreads(suspect_for(Cause::output_padding_ignored),
-                   [](Recipe& r) { r.output_padding = Dims::repeat(r.rank(), 0); });
-  inquiry.misreads(suspect_for(Cause::output_shape_ignored), [](Recipe& r) {
-    if (!r.is_pool()) r.output_size = {};
-  });
-  inquiry.misreads({"dilation_ignored", "ignores dilation"},
-                   [](Recipe& r) { r.dilations = Dims::repeat(r.rank(), 1); });
-  inquiry.misreads({"same_padding_mirrored", "swaps SAME_UPPER and SAME_LOWER"}, [](Recipe& r) {
-    if (r.auto_pad == AutoPad::same_upper) {
-      r.auto_pad = AutoPad::same_lower;
-    } else if (r.auto_pad == AutoPad::same_lower) {
-      r.auto_pad = AutoPad::same_upper;
-    }
-  });
-  inquiry.misreads({"auto_pad_ignored", "ignores auto_pad"},
-                   [](Recipe& r) { r.auto_pad = AutoPad::notset; });
-  inquiry.misreads({"pads_swapped", "swaps the pads at the two ends of an axis"},
-                   [](Recipe& r) { std::swap(r.begins, r.ends); });
-  inquiry.misreads({"end_pads_ignored", "pads the end of an axis like its beginning"},
-                   [](Recipe& r) { r.ends = r.begins; });
-  inquiry.misreads({"storage_order_ignored", "ignores storage_order"},
-                   [](Recipe& r) { r.column_major = false; });
-}
-
 void try_narrow_accumulator(Inquiry& inquiry, const CaseData& c) {
   if (c.plan.operation() != Operation::average_pool) return;
   if (element_size(c.plan.format().dtype) != 2) return;
@@ -143,7 +92,7 @@ void try_windows(Inquiry& inquiry, const CaseData& c) {
       for (detail::PoolAxis& axis : p.axis) axis.limit = detail::no_limit;
     });
   }
-  if (!c.recipe.ceil_mode) return;
+  if (c.recipe.ceil_mode == 0) return;
   inquiry.pools({"overhang_centred", "moves every window back by half of the last one's overhang"},
                 Strictness::rounding, [](PoolPlan& p) {
                   for (detail::PoolAxis& axis : p.axis) {
@@ -239,7 +188,7 @@ bool multiplies_by_reciprocal(const Mistake& mistake) {
 std::vector<Suspect> coarse_faults(const Mistake& mistake) {
   const CaseData& c = mistake.test_case();
   Inquiry inquiry(mistake, Strictness::rounding);
-  try_attributes(inquiry);
+  for (const Suspect& suspect : misreadings_of(mistake)) inquiry.add_if(true, suspect);
   const Yardstick* yardstick = mistake.yardstick();
   if (yardstick == nullptr) return inquiry.found();
 
@@ -255,13 +204,18 @@ std::vector<Suspect> coarse_faults(const Mistake& mistake) {
   if (c.plan.operation() == Operation::max_pool) try_maxima(inquiry, c, *yardstick);
   try_infinities(inquiry);
   inquiry.add_if(ignores_layout(mistake), {"layout_ignored", "ignores the channels-last layout"});
+  const auto is_right_in = [&](Strictness strictness) {
+    return yardstick->wrong_cells(mistake.output(), strictness).empty();
+  };
   if (!is_floating(c.plan.format().dtype)) {
     inquiry.shows({"integer_rounding", "does not truncate an integer average toward zero"},
                   [](std::size_t, double expected, double actual) {
                     return std::fabs(expected - actual) == 1;
                   });
+  } else if (c.plan.format().dtype == DType::float64 && is_right_in(Strictness::single)) {
+    inquiry.add_if(true, {"low_precision", "computes float64 with the precision of float32"});
   } else if (c.recipe.data == Data::random) {
-    inquiry.add_if(yardstick->wrong_cells(mistake.output(), Strictness::sixteen_bit).empty(),
+    inquiry.add_if(is_right_in(Strictness::sixteen_bit),
                    {"low_precision", "is right to the precision of a 16-bit type only", true});
   }
   inquiry.shows({"wrong_index", "gives the right maximum but another cell's index", true},

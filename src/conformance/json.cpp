@@ -31,7 +31,7 @@ Json torch_attributes(const Recipe& r) {
     if (r.auto_pad == onnx::AutoPad::same_upper) json["padding"] = "same";
     if (r.auto_pad == onnx::AutoPad::valid) json["padding"] = "valid";
     if (r.operation != Operation::average_pool) json["dilation"] = json_of(r.dilations);
-    if (r.is_pool()) json["ceil_mode"] = r.ceil_mode;
+    if (r.is_pool()) json["ceil_mode"] = r.ceil_mode != 0;
     if (r.operation == Operation::average_pool) json["count_include_pad"] = r.count_include_pad;
   }
   if (r.divisor_override) json["divisor_override"] = *r.divisor_override;

@@ -12,15 +12,16 @@ bool all_are(const Dims& values, Index wanted) {
 
 Layer torch_layer(const Recipe& r) {
   const int rank = r.rank();
+  const bool ceil_mode = r.ceil_mode != 0;
   switch (r.operation) {
     case Operation::average_pool:
       if (r.is_adaptive()) return {rank, torch::AdaptiveAvgPool{r.output_size}};
-      return {rank, torch::AvgPool{r.kernel, r.strides, r.begins, r.ceil_mode, r.count_include_pad,
+      return {rank, torch::AvgPool{r.kernel, r.strides, r.begins, ceil_mode, r.count_include_pad,
                                    r.divisor_override}};
     case Operation::max_pool:
       if (r.is_adaptive()) return {rank, torch::AdaptiveMaxPool{r.output_size, r.indices}};
       return {rank,
-              torch::MaxPool{r.kernel, r.strides, r.begins, r.dilations, r.ceil_mode, r.indices}};
+              torch::MaxPool{r.kernel, r.strides, r.begins, r.dilations, ceil_mode, r.indices}};
     case Operation::conv_transpose:
       return {rank, torch::ConvTranspose{weight_shape(r), r.strides, r.begins, r.output_padding,
                                          r.groups, r.dilations}};
@@ -51,12 +52,12 @@ Layer onnx_layer(const Recipe& r) {
   switch (r.operation) {
     case Operation::average_pool:
       if (r.is_adaptive()) return onnx::GlobalAveragePool{};
-      return with_geometry(onnx::AveragePool{.ceil_mode = r.ceil_mode ? 1 : 0,
+      return with_geometry(onnx::AveragePool{.ceil_mode = r.ceil_mode,
                                              .count_include_pad = r.count_include_pad ? 1 : 0},
                            r);
     case Operation::max_pool:
       if (r.is_adaptive()) return onnx::GlobalMaxPool{};
-      return with_geometry(onnx::MaxPool{.ceil_mode = r.ceil_mode ? 1 : 0,
+      return with_geometry(onnx::MaxPool{.ceil_mode = r.ceil_mode,
                                          .storage_order = r.column_major ? 1 : 0,
                                          .indices = r.indices},
                            r);

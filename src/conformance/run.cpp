@@ -30,24 +30,44 @@ std::tuple<bool, Index, Index> size_of(const Case& c) {
   return {c.input().size() == 0, c.input().size(), c.weight().size() + outputs};
 }
 
+/// How well one explanation fits a run.
+struct Vote {
+  Suspect suspect = undiagnosed;
+  Index fits = 0;
+  bool doubtful = true;  ///< The kernel passes more cases that it would fail than it explains.
+
+  /// A vague explanation counts half.
+  [[nodiscard]] std::pair<bool, Index> weight() const {
+    return {!doubtful, suspect.vague ? fits : 2 * fits};
+  }
+};
+
 /// Several explanations often fit one small case by chance, so the run as a whole decides: the one
-/// that fits the most cases wins. A vague one counts half, and the more exact one wins a tie.
-Suspect most_likely(const std::vector<Assessment>& assessments,
-                    const std::vector<std::size_t>& unexplained) {
-  std::vector<std::pair<Suspect, Index>> votes;
+/// that fits the most cases wins, and the more exact one wins a tie.
+Vote most_likely(const std::vector<Assessment>& assessments, const std::vector<Grade>& grades,
+                 const std::vector<std::size_t>& unexplained) {
+  std::vector<Vote> votes;
   for (const std::size_t i : unexplained) {
     for (const Suspect& suspect : assessments[i].suspects) {
       auto entry = std::find_if(votes.begin(), votes.end(),
-                                [&](const auto& vote) { return vote.first == suspect; });
-      if (entry == votes.end()) entry = votes.insert(entry, {suspect, 0});
-      entry->second += suspect.vague ? 1 : 2;
+                                [&](const Vote& vote) { return vote.suspect == suspect; });
+      if (entry == votes.end()) entry = votes.insert(entry, {suspect});
+      ++entry->fits;
     }
   }
-  std::pair<Suspect, Index> best{undiagnosed, 0};
-  for (const auto& vote : votes) {
-    if (vote.second > best.second) best = vote;
+  if (votes.empty()) return {.doubtful = false};
+  Vote best;
+  for (Vote& vote : votes) {
+    vote.doubtful =
+        vote.fits < std::count_if(
+                        grades.begin(), grades.end(),
+                        [&](const Grade& g) {
+                          return g.outcome() == Outcome::passed &&
+                                 speaks_against(Access::data(g.test_case()), vote.suspect);
+                        });
+    if (vote.weight() > best.weight()) best = vote;
   }
-  return best.first;
+  return best;
 }
 
 /// Diagnoses the grades that have `outcome`, and appends their findings.
@@ -58,7 +78,8 @@ void explain(Outcome outcome, const std::vector<Assessment>& assessments,
     if (grades[i].outcome() == outcome) unexplained.push_back(i);
   }
   while (!unexplained.empty()) {
-    const Suspect suspect = most_likely(assessments, unexplained);
+    const Vote vote = most_likely(assessments, grades, unexplained);
+    const Suspect& suspect = vote.suspect;
     std::vector<std::size_t> rest;
     std::optional<std::size_t> smallest;
     for (const std::size_t i : unexplained) {
@@ -72,7 +93,8 @@ void explain(Outcome outcome, const std::vector<Assessment>& assessments,
         smallest = i;
       }
     }
-    std::string summary(suspect.deed);
+    std::string summary(vote.doubtful ? "in a few cases, " : "");
+    summary += suspect.deed;
     if (const std::optional<Output>& output = assessments[*smallest].output) {
       summary +=
           attribution({Access::data(grades[*smallest].test_case()), *output, nullptr}, suspect);

@@ -20,8 +20,10 @@ Operands absolute(Operands operands) {
 }
 
 /// The precision that sums of this type are kept in.
-Precision accumulator(DType dtype) {
-  return precision_of(element_size(dtype) == 2 ? DType::float32 : dtype);
+Precision accumulator(DType dtype, Strictness strictness) {
+  if (strictness == Strictness::sixteen_bit) return precision_of(DType::bfloat16);
+  const bool single = strictness == Strictness::single || element_size(dtype) == 2;
+  return precision_of(single ? DType::float32 : dtype);
 }
 
 }  // namespace
@@ -64,11 +66,11 @@ bool Yardstick::allows_value(std::size_t cell, double value, Strictness strictne
   if (value == expected) return true;
   if (plan_.operation() != Operation::max_pool) return is_within_bound(cell, value, strictness);
   // A maximum is never rounded, but subnormal taps may count as zero.
-  const double tiny = accumulator(dtype).smallest_normal;
+  const Precision working = accumulator(dtype, strictness);
+  const double tiny = working.smallest_normal;
   if (std::fabs(value) < tiny && std::fabs(expected) < tiny) return true;
-  return strictness == Strictness::sixteen_bit && std::isfinite(expected) &&
-         std::fabs(value - expected) <=
-             precision_of(DType::bfloat16).roundoff() * std::fabs(expected);
+  return strictness > Strictness::rounding && std::isfinite(expected) &&
+         std::fabs(value - expected) <= working.roundoff() * std::fabs(expected);
 }
 
 // However n terms are added, the error is at most about n roundoffs of the sum of their magnitudes.
@@ -85,8 +87,8 @@ bool Yardstick::is_within_bound(std::size_t cell, double value, Strictness stric
   const double magnitude = std::fabs(magnitudes_[cell]);
   if (!std::isfinite(magnitude)) return same_bits(exact, value);
 
-  Precision sums = accumulator(dtype);
-  if (strictness == Strictness::sixteen_bit) sums = precision_of(DType::bfloat16);
+  Precision sums = accumulator(dtype, strictness);
+  const double flushed = 2 * sums.smallest_normal;
   Index terms = 0;
   double scale = 1;
   if (is_pool()) {
@@ -104,8 +106,7 @@ bool Yardstick::is_within_bound(std::size_t cell, double value, Strictness stric
   const Precision result = precision_of(dtype);
   const double steps = strictness == Strictness::sixteen_bit ? 2 : static_cast<double>(terms + 4);
   const double bound = 2 * steps * sums.roundoff() * magnitude +
-                       result.roundoff() * (std::fabs(exact) + result.smallest_normal) +
-                       2 * accumulator(dtype).smallest_normal;
+                       result.roundoff() * (std::fabs(exact) + result.smallest_normal) + flushed;
   return std::fabs(value - exact) <= bound;
 }
 

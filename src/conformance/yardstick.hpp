@@ -23,6 +23,7 @@ namespace poolproof::conformance::internal {
 enum class Strictness : std::uint8_t {
   bits,         ///< NaN payloads aside.
   rounding,     ///< Any order of additions, in float32 or wider; any of several equal maxima.
+  single,       ///< The same with every operand and step rounded to float32.
   sixteen_bit,  ///< The same with every operand and step rounded to bfloat16.
 };
 

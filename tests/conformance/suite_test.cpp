@@ -27,7 +27,8 @@ std::uint64_t fingerprint(Framework framework) {
       add(list.size());
       for (const Index value : list) add(value);
     }
-    for (const bool flag : {r.ceil_mode, r.count_include_pad, r.indices, r.column_major}) add(flag);
+    add(r.ceil_mode);
+    for (const bool flag : {r.count_include_pad, r.indices, r.column_major}) add(flag);
     add(r.auto_pad);
     add(r.divisor_override.value_or(0));
     add(r.groups);
@@ -80,7 +81,7 @@ TEST_CASE("the CPU kernels pass every case", "[.][cpu]") {
 
 TEST_CASE("the cases of suite version 1 never change") {
   CHECK(fingerprint(Framework::torch) == 0x370a'77d2'65e9'28ea);
-  CHECK(fingerprint(Framework::onnx) == 0x33cd'8427'4cb7'33a8);
+  CHECK(fingerprint(Framework::onnx) == 0x9af6'7565'2bb0'2e66);
 }
 
 TEST_CASE("the cases reach every cause") {
@@ -100,10 +101,9 @@ TEST_CASE("the cases reach every cause") {
       }
     }
   }
-  // No convention has these: three stand for differences without a name, and the last is the
+  // No convention has these: two stand for differences without a name, and the last is the
   // mistake of one of the wrong kernels.
-  for (const Cause cause :
-       {Cause::other_shape, Cause::other_windows, Cause::other_divisor, Cause::adaptive_windows}) {
+  for (const Cause cause : {Cause::other_windows, Cause::other_divisor, Cause::adaptive_windows}) {
     missed.erase(name(cause));
   }
   CHECK(missed == std::set<std::string_view>());

@@ -2,7 +2,9 @@
 #include <algorithm>
 
 #include <poolproof/conformance.hpp>
+#include <poolproof/cpu.hpp>
 
+#include "conformance/internal.hpp"
 #include "naive.hpp"
 #include "support/catch.hpp"
 
@@ -87,6 +89,39 @@ TEST_CASE("a finding shows its smallest case, and says who else does that") {
   CHECK(finding.smallest().test_case().input().size() == 1);
   CHECK(finding.smallest().message() ==
         "output[0, 0, 0, 0] is 0.5, expected 1 (1 of 1 cells wrong)");
+}
+
+TEST_CASE("a fault that the passed cases speak against comes last") {
+  // On these cases ignoring auto_pad gives the same wrong shapes, but it would fail many others.
+  const Kernel as_runtime = [](const Case& c) {
+    const internal::Recipe& recipe = internal::Access::data(c).recipe;
+    const Result<Plan> plan = internal::plan_of(recipe, Target::onnxruntime(), DType::float32);
+    return plan ? Answer(plan->output_shape()) : Answer::unsupported();
+  };
+  const std::string text = run(as_runtime, opset_22, {.promise = Promise::shape})->text();
+  CHECK_THAT(text, contains("FAILED same_transpose_short"));
+  CHECK_THAT(text, contains("FAILED ceil_mode_with_auto_pad"));
+  CHECK_THAT(text, !contains("auto_pad_ignored"));
+
+  const Kernel floors_one = [](const Case& c) {
+    const bool chosen = c.name().starts_with("max_pool2d.padding");
+    return naive::kernel(chosen ? Bug::floors_always : Bug::none)(c);
+  };
+  CHECK(run(floors_one, Target::torch())->findings().at(0).summary() ==
+        "in a few cases, ignores ceil_mode");
+}
+
+TEST_CASE("float64 that went through float32 is diagnosed") {
+  const Kernel kernel = plan_kernel([](const Plan& plan, ConstView x, View y, View indices) {
+    const Status status = cpu::pool(plan, x, y, indices);
+    for (Index i = 0; i < y.size(); ++i) y.as<double>()[i] = static_cast<float>(y.as<double>()[i]);
+    return status;
+  });
+  const Report report =
+      run(kernel, {}, {.promise = Promise::rounding, .filter = {"float64"}}).value();
+  INFO(report.text());
+  REQUIRE(report.findings().size() == 1);
+  CHECK(report.findings()[0].summary() == "computes float64 with the precision of float32");
 }
 
 TEST_CASE("lacking a quirk of the claim is not called having it") {

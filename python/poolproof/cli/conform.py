@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import Any
 
 from poolproof import Error, Target, conformance
+from poolproof._shapes import as_target
 from poolproof.cli.output import print_json, print_line
 from poolproof.runtimes import ADAPTERS, backend_tests
 from poolproof.runtimes.isolated import IsolatedRuntime
@@ -52,7 +53,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     _check(arguments)
-    claim = Target(arguments.claim, opset=arguments.opset, optimize=arguments.optimize == "on")
+    claim = as_target(arguments.claim, opset=arguments.opset, optimize=arguments.optimize == "on")
     selection: dict[str, Any] = {
         "filter": arguments.filter,
         # An ONNX model has no memory layout.

@@ -17,4 +17,7 @@ def run(model: bytes, feeds: dict[str, Any], optimize: bool) -> list[Any]:
     for name, array in feeds.items():
         # Left alone, the binding takes the last of three axes for colour channels.
         network.setInput(cv2.Mat(array, wrap_channels=False), name)
-    return list(network.forward(network.getUnconnectedOutLayersNames()))
+    values, *indices = network.forward(network.getUnconnectedOutLayersNames())
+    (given,) = feeds.values()
+    # It hands bfloat16 results over as float32.
+    return [values.astype(given.dtype) if given.dtype.name == "bfloat16" else values, *indices]
