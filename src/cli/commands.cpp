@@ -8,10 +8,12 @@ Command explain_command();
 Command run_command();
 Command diff_command();
 Command conform_command();
+Command bench_command();
 
 std::vector<Command> all_commands() {
   return {
-      explain_command(), run_command(), diff_command(), conform_command(), atlas_command(),
+      explain_command(), run_command(),   diff_command(),
+      conform_command(), atlas_command(), bench_command(),
   };
 }
 
