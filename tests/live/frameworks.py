@@ -38,15 +38,23 @@ def run_torch(case: Case) -> list[Array]:
         function = call_transposed_module
     try:
         result = function(x, **arguments)
-        if case.is_transposed and result.numel() == 0:
-            # oneDNN returns an output of size 0 that PyTorch's own kernel refuses. Which of them
-            # runs depends on the CPU and the thread count, so the stricter answer is recorded.
+        if weight is not None and is_unreliable_on_onednn(case, result):
             with torch.backends.mkldnn.flags(enabled=False, allow_tf32=None):
                 result = function(x, **arguments)
     except (RuntimeError, ValueError, IndexError) as error:
         raise RefusedError(error) from error
     outputs = result if isinstance(result, tuple) else [result]
     return [(y.float() if y.dtype == torch.bfloat16 else y).numpy() for y in outputs]
+
+
+def is_unreliable_on_onednn(case: Case, result: Any) -> bool:
+    """Whether a convolution is asked again of PyTorch's own kernel, whose answer no CPU changes.
+
+    oneDNN returns a ConvTranspose of size 0 that the own kernel refuses. With AVX-512 it also gives
+    wrong values for some forward convolutions of one channel, in channels-last, to a width of 1.
+    poolproof promises no values there; they are recorded only to show the padding.
+    """
+    return not case.is_transposed or result.numel() == 0
 
 
 def call_transposed_module(
