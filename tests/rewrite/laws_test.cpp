@@ -1,0 +1,149 @@
+// What holds of every rewrite, over seeded random layers and all targets.
+#include <algorithm>
+#include <map>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "analysis/random_layers.hpp"
+#include "rewrite/graphs.hpp"
+
+namespace poolproof::testing {
+namespace {
+
+struct Answered {
+  int seed;
+  Layer layer;
+  ShapeRange input;
+  Target target;
+  RewriteOptions options;
+  Result<Rewrite> found;
+};
+
+Answered answer(int seed) {
+  RandomLayers random(static_cast<std::uint64_t>(seed));
+  const int rank = static_cast<int>(random.between(1, 3));
+  const Question question = random.question(rank);
+  ShapeRange input{{1, conv_channels}, {1, conv_channels}};
+  const bool dynamic = random.one_in(4);
+  for (int i = 0; i < rank; ++i) {
+    const Index size = random.between(4, 48);
+    input.min.push_back(size);
+    input.max.push_back(dynamic && i == 0 ? size + 100 : size);
+  }
+  Target target = question.actual;
+  if (target.framework() == Framework::torch) target = Target::tensorrt({8}).with_opset(13);
+  const RewriteOptions options{.exact = random.one_in(4),
+                               .dtype = question.format.dtype,
+                               .finite_inputs = random.one_in(3),
+                               .portable = random.one_in(3)};
+  return {seed,   question.layer, input,
+          target, options,        rewrite(question.layer, input, target, options)};
+}
+
+const std::vector<Answered>& answers() {
+  static const std::vector<Answered> all = [] {
+    std::vector<Answered> made;
+    constexpr int count = 3000;
+    made.reserve(count);
+    for (int seed = 0; seed < count; ++seed) made.push_back(answer(seed));
+    return made;
+  }();
+  return all;
+}
+
+TEST_CASE("the random layers reach every entry of the catalogue") {
+  std::set<std::string> names;
+  for (const Answered& each : answers()) {
+    if (each.found) names.insert(each.found->name());
+  }
+  CHECK(names == std::set<std::string>{"explicit_pads", "extended_output", "indexed_maximum",
+                                       "ordered_sum", "per_axis", "plain", "rescaled_pool",
+                                       "zero_border"});
+}
+
+TEST_CASE("each tensor is written once, before it is read, and none is left unread") {
+  for (const Answered& each : answers()) {
+    if (!each.found) continue;
+    const Rewrite& graph = *each.found;
+    CAPTURE(each.seed, to_string(graph));
+    std::map<std::string, bool> is_read;
+    for (const std::string& name : graph.inputs()) is_read[name] = false;
+    for (const RewriteConstant& constant : graph.constants()) {
+      REQUIRE(is_read.emplace(constant.name, false).second);
+      REQUIRE(std::ssize(constant.integers) + std::ssize(constant.reals) ==
+              element_count(constant.shape));
+    }
+    for (const RewriteNode& node : graph.nodes()) {
+      for (const std::string& name : node.inputs) is_read.at(name) = true;
+      for (const std::string& name : node.outputs) REQUIRE(is_read.emplace(name, false).second);
+    }
+    for (const std::string& name : graph.outputs()) is_read.at(name) = true;
+    for (const auto& [name, read] : is_read) {
+      if (!read) FAIL("nothing reads " << name);
+    }
+  }
+}
+
+TEST_CASE("a rewrite keeps the opset, and has the label that was asked for") {
+  for (const Answered& each : answers()) {
+    if (!each.found) continue;
+    CAPTURE(each.seed, to_string(*each.found));
+    REQUIRE(each.found->opset() == each.target.opset());
+    if (!each.options.exact) continue;
+    const Exactness label = each.found->exactness();
+    REQUIRE((label == Exactness::bit_identical ||
+             (label == Exactness::finite_only && each.options.finite_inputs)));
+  }
+}
+
+TEST_CASE("at a fixed size, a rewrite is needed exactly where the comparison has a finding") {
+  for (const Answered& each : answers()) {
+    const bool by_default = !each.options.exact && !each.options.portable;
+    if (!each.found || !by_default || !each.input.is_static()) continue;
+    if (each.layer.framework() != Framework::torch || each.layer.is<torch::AdaptiveMaxPool>()) {
+      continue;
+    }
+    CAPTURE(each.seed, to_string(*each.found));
+    const Comparison compared =
+        compare(each.layer, each.input.min, Target::torch(), each.target, {each.options.dtype})
+            .value();
+    REQUIRE(each.found->needed() == is_finding(compared.verdict()));
+  }
+}
+
+TEST_CASE("no pool in a rewrite has ceil_mode or auto_pad, or follows a Pad") {
+  for (const Answered& each : answers()) {
+    if (!each.found || !each.found->needed()) continue;
+    CAPTURE(each.seed, to_string(*each.found));
+    std::set<std::string> padded;
+    for (const RewriteNode& node : each.found->nodes()) {
+      if (node.op_type == "Pad") padded.insert(node.outputs[0]);
+      if (node.op_type.ends_with("Pool")) REQUIRE_FALSE(padded.contains(node.inputs[0]));
+      for (const RewriteAttribute& attribute : node.attributes) {
+        REQUIRE((attribute.name != "ceil_mode" && attribute.name != "auto_pad" &&
+                 attribute.name != "output_padding" && attribute.name != "output_shape"));
+      }
+    }
+  }
+}
+
+TEST_CASE("an old TensorRT gets no operator that its parser lacks") {
+  int seen = 0;
+  for (const Answered& each : answers()) {
+    const bool old =
+        each.target.framework() == Framework::tensorrt && each.target.version().major < 8;
+    if (!each.found || !each.found->needed() || !old) continue;
+    CAPTURE(each.seed, to_string(*each.found));
+    ++seen;
+    for (const RewriteNode& node : each.found->nodes()) {
+      for (const char* later : {"CumSum", "Greater", "Less", "Range", "Shape", "Where"}) {
+        REQUIRE(node.op_type != later);
+      }
+    }
+  }
+  CHECK(seen > 20);
+}
+
+}  // namespace
+}  // namespace poolproof::testing
