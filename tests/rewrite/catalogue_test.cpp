@@ -113,6 +113,9 @@ TEST_CASE("where there is no rewrite, the error says why") {
   CHECK_THAT(why(torch::avg_pool2d({.kernel_size = 40'000, .divisor_override = 1}), any_image,
                  old_runtime),
              contains("the limit is 32768"));
+  CHECK_THAT(why(torch::avg_pool2d({.kernel_size = 5000, .stride = 1, .padding = 2500}), any_image,
+                 old_runtime),
+             contains("the limit is 4096"));
 }
 
 TEST_CASE("a malformed request is named") {

@@ -44,7 +44,7 @@ Answered answer(int seed) {
 const std::vector<Answered>& answers() {
   static const std::vector<Answered> all = [] {
     std::vector<Answered> made;
-    constexpr int count = 3000;
+    constexpr int count = 20'000;
     made.reserve(count);
     for (int seed = 0; seed < count; ++seed) made.push_back(answer(seed));
     return made;
@@ -104,6 +104,8 @@ TEST_CASE("at a fixed size, a rewrite is needed exactly where the comparison has
     if (each.layer.framework() != Framework::torch || each.layer.is<torch::AdaptiveMaxPool>()) {
       continue;
     }
+    // The comparison does not know that the index of a window of zeros can be lost in uint8.
+    if (each.found->outputs().size() == 2 && !is_floating(each.options.dtype)) continue;
     CAPTURE(each.seed, to_string(*each.found));
     const Comparison compared =
         compare(each.layer, each.input.min, Target::torch(), each.target, {each.options.dtype})
@@ -143,6 +145,47 @@ TEST_CASE("an old TensorRT gets no operator that its parser lacks") {
     }
   }
   CHECK(seen > 20);
+}
+
+TEST_CASE("extreme attributes and sizes give an error, or a rewrite within the limits") {
+  constexpr Index values[] = {
+      0, 1, 1, 2, 3, 7, 1000, 32'767, 2'000'000, Index{1} << 31, Index{1} << 56, INT64_MAX, -1};
+  RandomLayers random(1);
+  const auto any = [&] { return values[random.between(0, std::ssize(values) - 1)]; };
+  int rewritten = 0;
+  for (int i = 0; i < 1500; ++i) {
+    const Layer layers[] = {
+        torch::avg_pool2d({{any(), 2}, {any(), 1}, {any(), 0}, true, true, any()}),
+        torch::max_pool1d({any(), any(), any(), any(), true, random.one_in(2)}),
+        torch::adaptive_avg_pool2d({{any(), any()}}),
+        torch::adaptive_max_pool1d({any(), random.one_in(2)}),
+        torch::conv_transpose1d({{1, 1, any()}, any(), any(), any(), 1, any()}),
+        onnx::AveragePool{{any()}, {any()}, {any(), any()}, {any()}, {}, 1, 1}};
+    const Layer& layer = layers[i % std::ssize(layers)];
+    ShapeRange input{{1, 1}, {1, 1}};
+    for (int axis = 0; axis < std::max(layer.spatial_rank(), 1); ++axis) {
+      const Index size = any();
+      input.min.push_back(random.one_in(3) ? 1 : size);
+      input.max.push_back(size);
+    }
+    RewriteOptions options{.exact = random.one_in(3), .portable = random.one_in(2)};
+    if (random.one_in(5)) options.zero_pad = Dims::repeat(2 * (input.min.size() - 2), any());
+    CAPTURE(i);
+    const Result<Rewrite> found =
+        rewrite(layer, input, Target::onnxruntime({1, 23, 2}).with_opset(19), options);
+    if (!found) {
+      REQUIRE_FALSE(found.error().message().empty());
+      continue;
+    }
+    rewritten += found->needed() ? 1 : 0;
+    Index stored = 0;
+    for (const RewriteConstant& constant : found->constants()) {
+      stored += element_count(constant.shape);
+    }
+    REQUIRE(std::ssize(found->nodes()) <= max_rewrite_nodes);
+    REQUIRE(stored <= max_rewrite_constants);
+  }
+  CHECK(rewritten > 100);
 }
 
 }  // namespace

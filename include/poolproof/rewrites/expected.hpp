@@ -15,6 +15,9 @@ namespace poolproof::detail::rewrites {
 /// On a dynamic axis, the stride and the pads may add up to this much.
 inline constexpr Index max_dynamic_period = Index{1} << 15;
 
+/// A pool's pads alone are held lower: each of that many sizes has that many windows to look at.
+inline constexpr Index max_dynamic_pool_pads = Index{1} << 12;
+
 constexpr bool is_adaptive(const Layer& layer) {
   return layer.is<torch::AdaptiveAvgPool>() || layer.is<torch::AdaptiveMaxPool>() ||
          layer.is<onnx::GlobalAveragePool>() || layer.is<onnx::GlobalMaxPool>();
@@ -55,6 +58,10 @@ constexpr Result<ShapeRange> sizes_to_try(const Layer& layer, const ShapeRange& 
     if (least != most && slide.stride + pads > max_dynamic_period) {
       return no_rewrite("input", "the stride and pads of dynamic axis ", i + 2, " add up to ",
                         slide.stride + pads, ", but the limit is ", max_dynamic_period);
+    }
+    if (least != most && node.is_pool() && pads > max_dynamic_pool_pads) {
+      return no_rewrite("input", "the pads of dynamic axis ", i + 2, " add up to ", pads,
+                        ", but the limit is ", max_dynamic_pool_pads);
     }
     const Index fits = transposed ? pads : slide.extent();
     tried.min[i + 2] = min(max(least, fits - pads - slide.stride), most);

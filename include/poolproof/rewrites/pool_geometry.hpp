@@ -99,7 +99,8 @@ inline Result<AxisGeometry> axis_geometry(const Problem& problem, int i) {
     w = {.input = w.input, .output = w.input};
     return axis;
   }
-  if (!axis.dynamic) w = as_sliding(w);
+  // One cell spread over many outputs is a sliding kernel too, but one that is nearly all padding.
+  if (!axis.dynamic && as_sliding(w).pad_begin <= max_dynamic_pool_pads) w = as_sliding(w);
   if (w.adaptive) return axis;
 
   const Index declared_end = w.limit - w.input;
