@@ -44,6 +44,9 @@ NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param)
   using namespace poolproof::python;
   module.doc() = "The C++ library. Private: use the names in poolproof.";
   module.attr("version") = poolproof::library_version;
+  // Objects that another library holds until exit, as PyTorch's operator registry does, are no
+  // leak.
+  nb::set_leak_warnings(false);
   nb::register_exception_translator(translate_error);
 #define POOLPROOF_CALL(NAME) bind_##NAME(module);
   POOLPROOF_BINDINGS(POOLPROOF_CALL)

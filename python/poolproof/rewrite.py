@@ -8,10 +8,9 @@ import onnx
 from poolproof import _core
 from poolproof._core import Layer, PadFusion, Target
 from poolproof._error import Error
+from poolproof._shapes import ShapeLike, as_range, as_target, encodable
 
 __all__ = ["NoRewriteError", "PadFusion", "Rewrite", "pad_fusion", "rewrite"]
-
-_Shape = str | Sequence[int | tuple[int, int] | None]
 
 
 class NoRewriteError(Error):
@@ -66,6 +65,11 @@ class Rewrite:
             prefix: Goes in front of the names of all nodes and of all other tensors.
         """
         names = _pair("inputs", self.inputs, inputs) | _pair("outputs", self.outputs, outputs)
+        inner = [constant.name for constant in self._graph.constants]
+        inner += [name for node in self._graph.nodes for name in node.outputs if name not in names]
+        if clashes := {prefix + name for name in inner} & set(names.values()):
+            message = f"{min(clashes)!r} is also a name inside the rewrite; give another prefix"
+            raise Error(message, attribute="prefix")
 
         def rename(name: str) -> str:
             return names.get(name, prefix + name)
@@ -115,7 +119,7 @@ class Rewrite:
 
 def rewrite(
     layer: str | Layer,
-    input: _Shape,
+    input: ShapeLike,
     on: str | Target = "onnxruntime",
     *,
     opset: int | None = None,
@@ -148,7 +152,7 @@ def rewrite(
         NoRewriteError: There is no rewrite, or no exact one.
         poolproof.Error: The layer's own framework does not accept the layer or the shape.
     """
-    request = _layer(layer), _range(input), _target(on, opset, optimize)
+    request = _layer(layer), as_range(input), as_target(on, opset=opset, optimize=optimize)
     try:
         graph = _core.rewrite(
             *request, exact, dtype, bias, tuple(zero_pad), finite_inputs, portable
@@ -162,7 +166,7 @@ def rewrite(
 
 def pad_fusion(
     layer: str | Layer,
-    input: _Shape,
+    input: ShapeLike,
     zero_pad: Sequence[int],
     on: str | Target = "onnxruntime",
     *,
@@ -175,8 +179,8 @@ def pad_fusion(
     The arguments are those of `rewrite`. The Pad is taken to have constant amounts, no `axes`
     input, and no other consumer.
     """
-    target = _target(on, opset, optimize)
-    return _core.pad_fusion(_layer(layer), _range(input), tuple(zero_pad), target, dtype)
+    target = as_target(on, opset=opset, optimize=optimize)
+    return _core.pad_fusion(_layer(layer), as_range(input), tuple(zero_pad), target, dtype)
 
 
 def _pair(what: str, ours: Sequence[str], theirs: Sequence[str] | None) -> dict[str, str]:
@@ -187,15 +191,4 @@ def _pair(what: str, ours: Sequence[str], theirs: Sequence[str] | None) -> dict[
 
 
 def _layer(layer: str | Layer) -> Layer:
-    return Layer(layer) if isinstance(layer, str) else layer
-
-
-def _range(shape: _Shape) -> Sequence[int | tuple[int, int] | None]:
-    return _core.parse_shape_range(shape) if isinstance(shape, str) else shape
-
-
-def _target(on: str | Target, opset: int | None, optimize: bool | None) -> Target:
-    target = Target(on) if isinstance(on, str) else on
-    if opset is not None:
-        target = target.with_opset(opset)
-    return target if optimize is None else target.with_optimize(optimize)
+    return Layer(encodable(layer)) if isinstance(layer, str) else layer
