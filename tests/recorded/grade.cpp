@@ -33,7 +33,7 @@ class Grader {
     }
     if (plan->doubt() != Cause::none && failed) return count(grade_.erratic);
     const std::vector<std::string> words = split_words(answer);
-    const std::string shape = shape_text(plan->output_shape());
+    std::string shape = shape_text(plan->output_shape());
     if (words.at(0) != shape) return shape;
     if (plan->doubt() == Cause::garbage) return count(grade_.erratic);
     return plan->promise() == Promise::shape ? count(grade_.shapes) : check_values(c, *plan, words);

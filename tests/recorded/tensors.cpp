@@ -90,6 +90,7 @@ std::vector<Number> widen(const Tensor& tensor) {
   std::vector<Number> wide(static_cast<std::size_t>(tensor.size()));
   detail::with_element_type(tensor.dtype(), [&]<class T>(std::type_identity<T>) {
     const T* values = tensor.view().as<T>();
+    // NOLINTNEXTLINE(bugprone-signed-char-misuse): int8 elements are numbers, not characters.
     for (Number& value : wide) value = static_cast<Number>(static_cast<detail::Wide<T>>(*values++));
   });
   return wide;
