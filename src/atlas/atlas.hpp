@@ -65,7 +65,8 @@ struct Atlas {
 
 struct SweepOptions {
   /// Every case is compared at these; the other opsets are then tried on the examples found.
-  std::vector<int> opsets = {6, 9, 10, 18, 19, 22, newest_opset};
+  std::vector<int> opsets = {
+      6, 9, 10, 18, 19, 22, detail::ort_rules::find_runtime({}).newest_opset, newest_opset};
   std::function<void(Index done, Index total)> progress{};  ///< Called after each layer.
 };
 

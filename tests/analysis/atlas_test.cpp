@@ -70,6 +70,33 @@ TEST_CASE("the sweep finds each known divergence, and not where it is known to b
   }
 }
 
+/// The causes by which some target differs from `claim` on a case that the suite has for it.
+void add_causes_in_suite(const Target& claim, std::set<Cause>& causes) {
+  const std::vector<Target> targets = known_targets(claim.opset());
+  const std::vector<conformance::Case> cases = conformance::cases(claim).value();
+  for (const conformance::Case& c : cases) {
+    for (const Target& target : targets) {
+      const auto found = compare(c.layer(), c.input().shape(), claim, target, c.format());
+      if (found) causes.insert(found->cause());
+    }
+  }
+}
+
+TEST_CASE("the conformance suite has a case for every cause in the atlas") {
+  // Each cause is looked for under the convention that its smallest example is held against.
+  std::vector<Target> claims;
+  std::set<Cause> reached;
+  for (const atlas::Divergence& divergence : swept().divergences) {
+    const Target claim = divergence.example.expected.with_opset(divergence.example.actual.opset());
+    if (std::find(claims.begin(), claims.end(), claim) == claims.end()) {
+      claims.push_back(claim);
+      add_causes_in_suite(claim, reached);
+    }
+    CAPTURE(divergence.cause, to_string(divergence.example.layer), to_string(claim));
+    CHECK(reached.contains(divergence.cause));
+  }
+}
+
 TEST_CASE("the sweep tells what only the optimiser brings") {
   const atlas::Reach* reach =
       find_reach(Cause::whole_kernel_divisor, Framework::torch, Target::onnxruntime({1, 26, 0}));
@@ -105,7 +132,7 @@ TEST_CASE("each cause has a note in src/atlas/notes.cpp, an example and counts t
   }
 }
 
-TEST_CASE("sweeping at every opset finds no more than sweeping at seven", "[.slow]") {
+TEST_CASE("sweeping at every opset finds no more than sweeping at the usual ones", "[.slow]") {
   std::vector<int> opsets(newest_opset);
   std::iota(opsets.begin(), opsets.end(), 1);
   for (const atlas::Divergence& divergence : atlas::sweep({opsets}).divergences) {
