@@ -25,12 +25,9 @@ foreach(library poolproof_conformance poolproof_support)
   endif()
 endforeach()
 poolproof_configure(poolproof_extension QUICK_BUILD)
-# These files instantiate the same inline rules, which are compiled only once this way.
-set(core array common diff every_size kernels layers module plans)
-list(TRANSFORM core REPLACE ".+" "bindings/\\0.cpp")
-set_source_files_properties(${core} PROPERTIES UNITY_GROUP core)
+# The files instantiate the same inline rules, which are compiled only once this way.
 set_target_properties(poolproof_extension PROPERTIES UNITY_BUILD ${POOLPROOF_UNITY_BUILD}
-                                                     UNITY_BUILD_MODE GROUP)
+                                                     UNITY_BUILD_BATCH_SIZE 0)
 
 nanobind_add_stub(
   poolproof_python

@@ -20,13 +20,14 @@ std::optional<Index> read_integer(nb::handle object) noexcept {
   return overflow != 0 ? overflow * INT64_MAX : std::max(value, -INT64_MAX);
 }
 
-/// Calls `read` on as many items as `Dims` holds. False if that fails or there is no sequence.
+/// Calls `read` on the items, up to the one that makes a `Dims` truncated. False if that fails or
+/// there is no sequence.
 template <class Read>
 bool read_items(nb::handle object, Read read) noexcept {
   if (PyUnicode_Check(object.ptr()) || PyBytes_Check(object.ptr())) return false;
   const Py_ssize_t count = PySequence_Size(object.ptr());
   bool ok = count >= 0;
-  for (Py_ssize_t i = 0; ok && i < std::min<Py_ssize_t>(count, Dims::capacity); ++i) {
+  for (Py_ssize_t i = 0; ok && i < std::min<Py_ssize_t>(count, Dims::capacity + 1); ++i) {
     const auto item = nb::steal(PySequence_GetItem(object.ptr(), i));
     ok = item.is_valid() && read(item);
   }

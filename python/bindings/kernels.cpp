@@ -47,8 +47,8 @@ Array read_optional(nb::handle object, std::string_view argument) {
 }
 
 /// `threads` is nothing for the reference kernels.
-Outputs run(const Layer& given, const Target& target, nb::handle input, nb::handle weight,
-            nb::handle bias, std::optional<int> threads) {
+Outputs run_layer(const Layer& given, const Target& target, nb::handle input, nb::handle weight,
+                  nb::handle bias, std::optional<int> threads) {
   const Array x = read_input(given, input, target);
   const Array w = read_optional(weight, "weight");
   const Array b = read_optional(bias, "bias");
@@ -87,7 +87,7 @@ Outputs run(const Layer& given, const Target& target, nb::handle input, nb::hand
 }  // namespace
 
 void bind_kernels(nb::module_& module) {
-  module.def("run", run, "layer"_a, "target"_a, "input"_a, "weight"_a.none(), "bias"_a.none(),
+  module.def("run", run_layer, "layer"_a, "target"_a, "input"_a, "weight"_a.none(), "bias"_a.none(),
              "threads"_a.none());
   module.def("instruction_set", cpu::instruction_set);
 

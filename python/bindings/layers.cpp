@@ -98,11 +98,6 @@ bool has_indices(const Layer& layer) {
   });
 }
 
-std::string_view operation_of(const Layer& layer) {
-  constexpr const char* names[] = {"average_pool", "max_pool", "conv", "conv_transpose"};
-  return names[static_cast<int>(layer.operation())];
-}
-
 std::string function_of(const Layer& layer) {
   const std::string call = to_string(layer);
   return call.substr(0, call.find('('));
@@ -150,7 +145,7 @@ void bind_layer(nb::module_& module) {
            })
       .def_prop_ro("name", function_of, "The function or operator: `avg_pool2d`, `AveragePool`.")
       .def_prop_ro("framework", &Layer::framework, "`torch` or `onnx`.")
-      .def_prop_ro("operation", operation_of,
+      .def_prop_ro("operation", &Layer::operation,
                    "`average_pool`, `max_pool`, `conv` or `conv_transpose`.")
       .def_prop_ro("spatial_rank", &Layer::spatial_rank, "The 2 of `avg_pool2d`; 0 for a node.")
       .def_prop_ro("attributes", attributes_of,
