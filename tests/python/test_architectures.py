@@ -159,6 +159,44 @@ def test_a_random_chain_of_layers(seed, tmp_path):
             verify(path, result.model, against=model, raise_on_failure=True)
 
 
+class LostArguments(nn.Module):
+    """Layers side by side, since each export takes a second or two."""
+
+    def __init__(self):
+        super().__init__()
+        self.summing = nn.AvgPool2d(3, 2, 1, ceil_mode=True, divisor_override=1)
+        self.strip = nn.Sequential(nn.AdaptiveAvgPool2d((2, None)))
+        self.line = nn.AdaptiveAvgPool1d(3)
+
+    def forward(self, x):
+        return (
+            self.summing(x),
+            nn.functional.avg_pool2d(x, 2, divisor_override=-3),
+            nn.functional.avg_pool3d(x[:, None], (1, 2, 2), divisor_override=5),
+            nn.functional.avg_pool2d(x, 2),
+            self.strip(x),
+            self.line(x.mean(2)),
+        )
+
+
+def test_the_metadata_of_todays_exporter(tmp_path):
+    model = LostArguments()
+    path = export(model, (1, 2, 12, 12), tmp_path / "model.onnx", "dynamo", dynamic=True)
+    found = check(path).findings
+    assert sorted(node.cause_id for node in found) == [
+        *["divisor_override"] * 3,
+        *["frozen_adaptive_pool"] * 2,
+    ]
+    hints = {
+        node.name: "AdaptiveAvgPool1d(3)" if "1d" in node.advice else "AdaptiveAvgPool2d((2, None))"
+        for node in found
+        if node.remedy == "hint"
+    }
+    result = fix(path, tmp_path / "fixed.onnx", hints=hints)
+    assert result.ok, result.report.findings
+    verify(path, tmp_path / "fixed.onnx", against=model, hints=hints, raise_on_failure=True)
+
+
 class Flattening(nn.Module):
     def forward(self, x):
         y = nn.functional.max_pool2d(x, 2, 2, 1, ceil_mode=True)

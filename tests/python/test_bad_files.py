@@ -161,6 +161,8 @@ def test_a_damaged_model_gives_an_answer_or_a_refusal(path, tmp_path):
         {"kernel_shape": [2, 2], "pads": [2**62] * 4},
         {"kernel_shape": [2] * 1000},
         {"kernel_shape": [2.5, 2.5]},
+        {"kernel_shape": [2, 2], "strides": 2},
+        {"kernel_shape": [2, 2], "weight": [1]},
         {"kernel_shape": [2, 2], "auto_pad": "'), x=("},
         {},
     ],

@@ -87,6 +87,13 @@ def test_a_model_that_does_not_load_fails():
     assert "adaptive_avg_pool2d" in only.message
 
 
+def test_the_reference_invents_no_value_for_an_empty_window():
+    pool = node("MaxPool", "x", "y", kernel_shape=[2], strides=[3], pads=[0, 1], ceil_mode=1)
+    (only,) = verify(model_of([pool], (1, 1, 5))).runs
+    assert only.verdict == "error"
+    assert "a window holds no input" in only.message
+
+
 def test_the_seed_fixes_the_inputs():
     first, same, other = (verify(pool_model((1, 1, 4, 4)), seed=s).runs[0] for s in (1, 1, 2))
     assert_close(first.inputs["x"], same.inputs["x"])

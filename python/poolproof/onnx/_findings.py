@@ -210,7 +210,8 @@ def _with_remedy(site: Site) -> NodeReport:
     try:
         found = site.rewritten()
     except Error as error:
-        return replace(site.report, advice=f"There is no rewrite: {error}.")
+        reason = str(error).removeprefix("no rewrite: ")
+        return replace(site.report, advice=f"There is no rewrite: {reason}.")
     return replace(
         site.report, remedy="fix", advice=f"`fix` mends it ({found.label}). {described(found)}"
     )

@@ -1,9 +1,9 @@
 """Pooling and convolution nodes as the library's layers."""
 
-from functools import lru_cache
-from typing import Literal
+from functools import cache, lru_cache
+from typing import Any, Literal
 
-from onnx import AttributeProto, NodeProto, TensorProto
+from onnx import NodeProto, TensorProto, defs
 
 from poolproof._core import Layer
 from poolproof._error import Error
@@ -79,13 +79,20 @@ def weight_of(node: NodeProto, inputs: list[Value]) -> tuple[int, ...]:
     return shape
 
 
+@cache
+def _attribute_types(op_type: str) -> dict[str, Any]:
+    return {name: entry.type for name, entry in defs.get_schema(op_type).attributes.items()}
+
+
 def node_layer(node: NodeProto, inputs: list[Value], *, indices: bool) -> Layer:
     """The node as it stands. `indices` says whether a MaxPool's second output counts."""
     arguments: dict[str, object] = {"indices": True} if indices else {}
+    types = _attribute_types(node.op_type)
     for entry in node.attribute:
-        plain = entry.type in (AttributeProto.INT, AttributeProto.INTS, AttributeProto.STRING)
-        if not plain or not entry.name.isidentifier() or entry.name in ("indices", "weight"):
+        if entry.name not in types:
             raise Error(f"the attribute '{entry.name}' is not one of {node.op_type}'s")
+        if entry.type != types[entry.name].value:
+            raise Error(f"the attribute '{entry.name}' must have type {types[entry.name].name}")
         value = entry.ints[:_MOST_VALUES] if entry.ints else attribute(node, entry.name)
         if value != []:
             arguments[entry.name] = value

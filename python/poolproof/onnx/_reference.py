@@ -155,6 +155,9 @@ class Reference:
         threads = _kernels.get_num_threads() if transposes else None
         x = np.ascontiguousarray(given[0])
         try:
+            plan = _core.plan(meaning.layer, x.shape, meaning.yardstick, meaning.dtype)
+            if plan.doubt == "empty_window" and meaning.yardstick.framework != "torch":
+                raise Error("a window holds no input, so the specification gives it no value")
             outputs = list(_core.run(meaning.layer, meaning.yardstick, x, weight, bias, threads))
             if meaning.node and meaning.node.has_indices and meaning.yardstick.framework == "torch":
                 # A MaxPool node numbers positions across the tensor, and PyTorch within a plane.
