@@ -2,101 +2,41 @@
 
 #ifdef POOLPROOF_HAS_CUDA
 
-#include <cstddef>
-#include <memory>
-
-#include <cuda_runtime_api.h>
-
 #include <poolproof/cuda.hpp>
 #include <poolproof/detail/buffers.hpp>
 
+#include "support/device_buffer.hpp"
+
 namespace poolproof::cli::cuda_backend {
-namespace {
 
-Status check(cudaError_t code, const char* action) {
-  if (code == cudaSuccess) return {};
-  return Error(ErrorKind::system, Cause::none, "backend", "backend cuda could not ", action, ": ",
-               cudaGetErrorString(code));
-}
-
-/// Device memory that stands in for one host tensor. It is absent if the tensor is.
-class Mirror {
- public:
-  Status allocate(ConstView host) {
-    if (host.size() == 0) return {};
-    bytes_ = static_cast<std::size_t>(host.size() * element_size(host.dtype()));
-    void* data = nullptr;
-    POOLPROOF_TRY(check(cudaMalloc(&data, bytes_), "allocate GPU memory"));
-    owner_.reset(data);
-    view_ = {data, host.size(), host.dtype()};
-    return {};
-  }
-
-  /// Sets every bit, so that an element that no kernel writes cannot pass for an earlier result.
-  Status allocate_output(ConstView host) {
-    POOLPROOF_TRY(allocate(host));
-    if (bytes_ == 0) return {};
-    return check(cudaMemset(view_.data(), 0xff, bytes_), "clear GPU memory");
-  }
-
-  Status upload(ConstView host) {
-    POOLPROOF_TRY(allocate(host));
-    if (bytes_ == 0) return {};
-    return check(cudaMemcpy(view_.data(), host.data(), bytes_, cudaMemcpyHostToDevice),
-                 "copy to the GPU");
-  }
-
-  Status download(View host) const {
-    if (bytes_ == 0) return {};
-    return check(cudaMemcpy(host.data(), view_.data(), bytes_, cudaMemcpyDeviceToHost),
-                 "get the result from the GPU");
-  }
-
-  [[nodiscard]] View view() const { return view_; }
-
- private:
-  struct Free {
-    void operator()(void* data) const { cudaFree(data); }
-  };
-
-  std::unique_ptr<void, Free> owner_;
-  View view_;
-  std::size_t bytes_ = 0;
-};
-
-}  // namespace
+using support::copy_elements;
+using support::DeviceBuffer;
 
 Status available() { return cuda::available(); }
 
 Status pool(const Plan& plan, ConstView input, View output, View indices) {
   POOLPROOF_TRY(available());
   POOLPROOF_TRY(detail::check_pool_buffers(plan, input, output, indices));
-  Mirror device_input;
-  Mirror device_output;
-  Mirror device_indices;
-  POOLPROOF_TRY(device_input.upload(input));
-  POOLPROOF_TRY(device_output.allocate_output(output));
-  POOLPROOF_TRY(device_indices.allocate_output(indices));
-  POOLPROOF_TRY(cuda::pool(plan, device_input.view(), device_output.view(), device_indices.view()));
-  POOLPROOF_TRY(device_output.download(output));
-  return device_indices.download(indices);
+  const Result<DeviceBuffer> buffers[] = {DeviceBuffer::copy_of(input), DeviceBuffer::like(output),
+                                          DeviceBuffer::like(indices)};
+  for (const Result<DeviceBuffer>& buffer : buffers) POOLPROOF_TRY(buffer);
+  const auto& [x, y, positions] = buffers;
+  POOLPROOF_TRY(cuda::pool(plan, x->view(), y->view(), positions->view()));
+  POOLPROOF_TRY(copy_elements(y->view(), output));
+  return copy_elements(positions->view(), indices);
 }
 
 Status conv_transpose(const Plan& plan, ConstView input, ConstView weight, ConstView bias,
                       View output) {
   POOLPROOF_TRY(available());
   POOLPROOF_TRY(detail::check_conv_transpose_buffers(plan, input, weight, bias, output));
-  Mirror device_input;
-  Mirror device_weight;
-  Mirror device_bias;
-  Mirror device_output;
-  POOLPROOF_TRY(device_input.upload(input));
-  POOLPROOF_TRY(device_weight.upload(weight));
-  POOLPROOF_TRY(device_bias.upload(bias));
-  POOLPROOF_TRY(device_output.allocate_output(output));
-  POOLPROOF_TRY(cuda::conv_transpose(plan, device_input.view(), device_weight.view(),
-                                     device_bias.view(), device_output.view()));
-  return device_output.download(output);
+  const Result<DeviceBuffer> buffers[] = {DeviceBuffer::copy_of(input),
+                                          DeviceBuffer::copy_of(weight),
+                                          DeviceBuffer::copy_of(bias), DeviceBuffer::like(output)};
+  for (const Result<DeviceBuffer>& buffer : buffers) POOLPROOF_TRY(buffer);
+  const auto& [x, w, b, y] = buffers;
+  POOLPROOF_TRY(cuda::conv_transpose(plan, x->view(), w->view(), b->view(), y->view()));
+  return copy_elements(y->view(), output);
 }
 
 }  // namespace poolproof::cli::cuda_backend
