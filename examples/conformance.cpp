@@ -44,6 +44,7 @@ Pooled my_avg_pool2d(const float* input, const Shape& shape, const torch::AvgPoo
         }
       }
       if (options.count_include_pad) count = (bottom - top) * (right - left);
+      // PyTorch adds the quotient to zero, which turns -0 into +0.
       out.values.push_back(sum / static_cast<float>(options.divisor_override.value_or(count)) + 0);
     }
   }
