@@ -97,11 +97,11 @@ bool is_muddled(const Comparison& comparison) {
 }
 
 /// Where a cause's section stands in the reports. Catch-all causes close their kind.
-std::pair<std::ptrdiff_t, bool> place(Cause cause) {
+std::tuple<std::ptrdiff_t, bool, Cause> place(Cause cause) {
   constexpr Verdict order[] = {Verdict::shape,   Verdict::windows, Verdict::divisor,
                                Verdict::unknown, Verdict::refused, Verdict::rounding};
   return {std::find(std::begin(order), std::end(order), kind(cause)) - order,
-          cause <= Cause::other_divisor};
+          cause <= Cause::other_divisor, cause};
 }
 
 /// Whether a difference teaches nothing: that the text rounds unlike itself, or on a forbidden node
@@ -156,8 +156,8 @@ class Sweep {
     for (int index = 1; index < detail::cause_count; ++index) {
       if (cases_[index].count > 0) atlas_.divergences.push_back(divergence(Cause(index)));
     }
-    std::stable_sort(atlas_.divergences.begin(), atlas_.divergences.end(),
-                     [](const auto& a, const auto& b) { return place(a.cause) < place(b.cause); });
+    std::sort(atlas_.divergences.begin(), atlas_.divergences.end(),
+              [](const auto& a, const auto& b) { return place(a.cause) < place(b.cause); });
     return std::move(atlas_);
   }
 
@@ -171,11 +171,11 @@ class Sweep {
     };
     const std::optional<Baseline> own = under(own_target(c.subject->layer, opset));
     if (own || !c.subject->forbidden) return own;
-    for (auto at = atlas_.targets.rbegin(); at != atlas_.targets.rend(); ++at) {
-      if (at->framework() == Framework::onnxruntime && under(*at))
-        return under(at->with_opset(opset));
-    }
-    return {};
+    const auto newest =
+        std::find_if(atlas_.targets.rbegin(), atlas_.targets.rend(), [&](const Target& target) {
+          return target.framework() == Framework::onnxruntime && under(target);
+        });
+    return newest == atlas_.targets.rend() ? std::nullopt : under(newest->with_opset(opset));
   }
 
   static Result<Comparison> compare_case(const Case& c, const Target& expected,
