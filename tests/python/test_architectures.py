@@ -173,7 +173,7 @@ class LostArguments(nn.Module):
             self.summing(x),
             nn.functional.avg_pool2d(x, 2, divisor_override=-3),
             nn.functional.avg_pool3d(x[:, None], (1, 2, 2), divisor_override=5),
-            nn.functional.avg_pool2d(x, 2),
+            nn.functional.avg_pool2d(x, 3),
             self.strip(x),
             self.line(x.mean(2)),
         )
@@ -184,7 +184,7 @@ def test_the_metadata_of_todays_exporter(tmp_path):
     path = export(model, (1, 2, 12, 12), tmp_path / "model.onnx", "dynamo", dynamic=True)
     found = check(path).findings
     assert sorted(node.cause_id for node in found) == [
-        *["divisor_override"] * 3,
+        *["divisor_override_dropped"] * 3,
         *["frozen_adaptive_pool"] * 2,
     ]
     hints = {

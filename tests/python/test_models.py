@@ -63,8 +63,8 @@ def test_check_agrees_with_the_runtime(name, optimize):
     assert (report.target, report.target_source) == (RUNTIME, "installed")
     assert all(node.cause_id != "unchecked" for node in report.nodes)
     if any(node.verdict == "unknown" for node in report.nodes):
-        # The runtime reads memory that it never wrote, or its choice of kernel follows the CPU.
-        assert name in ("convtranspose_dilated_outpad", "avg_ceil_after_conv16")
+        # The runtime reads memory that it never wrote, so it is not run.
+        assert name == "convtranspose_dilated_outpad"
         assert not report.ok
         return
     right = [gives_pytorchs_answer(path_of(name), *pair, optimize) for pair in recorded(name)]
@@ -93,7 +93,9 @@ def test_fix_gives_pytorchs_answers(name, optimize, tmp_path):
         assert_close(run(fixed, x, optimize), y)
         if optimize:
             assert_close(run(fixed, x, optimize=False), y)
-    if result.changes:
+    if check(path_of(name), **options).ok:
+        assert fixed.read_bytes() == path_of(name).read_bytes()
+    else:
         onnx.checker.check_model(fixed, full_check=True)
     assert onnx.load(fixed).opset_import[0] == onnx.load(path_of(name)).opset_import[0]
     assert check(fixed, optimize=optimize).ok
@@ -200,5 +202,4 @@ def test_the_reference_of_verify_gives_pytorchs_answers(name):
 def test_verify_finds_by_itself_what_check_finds(name):
     hints = hints_of(name) if name not in RE_EXPORT else {}
     report = check(path_of(name), hints=hints)
-    if all(node.verdict != "unknown" for node in report.nodes):
-        assert verify(path_of(name), hints=hints).ok == report.ok
+    assert verify(path_of(name), hints=hints).ok == report.ok
