@@ -3,6 +3,7 @@
 // This header needs only the standard library.
 #pragma once
 
+#include <optional>
 #include <string>
 
 #include <poolproof/rewrites/catalogue.hpp>
@@ -14,11 +15,11 @@ namespace poolproof {
 
 /// The nodes, at the target's opset, that compute `layer` on `target` at every size in `input`.
 ///
-/// An ONNX node means what PyTorch's layer with its attributes does, or, where PyTorch has no such
-/// layer, what the specification says. If the plain node is right on the target, it is returned and
-/// `needed()` is false. Otherwise the result is the cheapest rewrite that is equal up to rounding
-/// and keeps NaN and infinity in place, or a `finite_only` one if the target can express no other.
-/// It also holds on the specification and on every known ONNX Runtime, at least up to rounding.
+/// An ONNX node means what the specification says, unless `options.expected` is PyTorch. If the
+/// plain node is right on the target, it is returned and `needed()` is false. Otherwise the result
+/// is the cheapest rewrite that is equal up to rounding and keeps NaN and infinity in place, or a
+/// `finite_only` one if the target can express no other. It also holds on the specification and on
+/// every known ONNX Runtime, at least up to rounding.
 ///
 /// Where there is no rewrite, or no exact one, the error is `unsupported` and says why. A layer or
 /// shape that its own framework does not accept gives that framework's error.
@@ -41,12 +42,13 @@ namespace poolproof {
 ///
 /// `input` is the Pad's input, and `zero_pad` holds its spatial begins, then its ends. The Pad is
 /// taken to have constant amounts, no `axes` input, and no other consumer. `rewrite` with
-/// `RewriteOptions::zero_pad` mends a finding.
+/// `RewriteOptions::zero_pad` mends a finding, and `expected` is as in those options.
 [[nodiscard]] inline Result<PadFusion> pad_fusion(const Layer& pool, const ShapeRange& input,
                                                   const Dims& zero_pad, const Target& target,
-                                                  DType dtype = DType::float32) {
-  const auto problem =
-      detail::rewrites::make_problem(pool, input, target, {.dtype = dtype, .zero_pad = zero_pad});
+                                                  DType dtype = DType::float32,
+                                                  const std::optional<Target>& expected = {}) {
+  const auto problem = detail::rewrites::make_problem(
+      pool, input, target, {.dtype = dtype, .zero_pad = zero_pad, .expected = expected});
   POOLPROOF_TRY(problem);
   return detail::rewrites::find_fusion(*problem, target);
 }

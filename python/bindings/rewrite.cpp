@@ -1,8 +1,10 @@
 // The rewrite catalogue.
 
+#include <optional>
 #include <string>
 #include <vector>
 
+#include <nanobind/stl/optional.h>
 #include <nanobind/stl/variant.h>
 #include <nanobind/stl/vector.h>
 
@@ -56,10 +58,10 @@ void bind_pad_fusion(nb::module_& module) {
   module.def(
       "pad_fusion",
       [](const Layer& pool, const ShapeRange& input, const Dims& zero_pad, const Target& target,
-         std::string_view dtype) {
-        return pad_fusion(pool, input, zero_pad, target, *parse_dtype(dtype)).value();
+         std::string_view dtype, const std::optional<Target>& expected) {
+        return pad_fusion(pool, input, zero_pad, target, *parse_dtype(dtype), expected).value();
       },
-      "pool"_a, "input"_a, "zero_pad"_a, "target"_a, "dtype"_a);
+      "pool"_a, "input"_a, "zero_pad"_a, "target"_a, "dtype"_a, "expected"_a.none());
 }
 
 }  // namespace
@@ -70,14 +72,14 @@ void bind_rewrite(nb::module_& module) {
   module.def(
       "rewrite",
       [](const Layer& layer, const ShapeRange& input, const Target& target, bool exact,
-         std::string_view dtype, bool bias, const Dims& zero_pad, bool finite_inputs,
-         bool portable) {
-        const RewriteOptions options{exact,    *parse_dtype(dtype), bias,
-                                     zero_pad, finite_inputs,       portable};
+         std::string_view dtype, bool bias, const Dims& zero_pad, bool finite_inputs, bool portable,
+         const std::optional<Target>& expected) {
+        const RewriteOptions options{
+            exact, *parse_dtype(dtype), bias, zero_pad, finite_inputs, portable, expected};
         return rewrite(layer, input, target, options).value();
       },
       "layer"_a, "input"_a, "target"_a, "exact"_a, "dtype"_a, "bias"_a, "zero_pad"_a,
-      "finite_inputs"_a, "portable"_a);
+      "finite_inputs"_a, "portable"_a, "expected"_a.none());
 }
 
 }  // namespace poolproof::python

@@ -21,7 +21,8 @@ class Rewrite:
     """Standard ONNX nodes that stand in for one layer. `str()` lists them.
 
     Attributes:
-        needed: False if the plain node is already right. The rewrite then holds that node.
+        needed: False if a model that has the plain node can stay as it is. The nodes compute the
+            layer either way.
         name: The entry in the catalogue, such as `zero_border`.
         description: How it works, in one sentence.
         exactness: `bit_identical`, `rounding` or `finite_only`.
@@ -126,10 +127,11 @@ def rewrite(
     optimize: bool | None = None,
     exact: bool = False,
     dtype: str = "float32",
-    bias: bool = False,
+    bias: bool = True,
     zero_pad: Sequence[int] = (),
     finite_inputs: bool = False,
     portable: bool = False,
+    expected: str | Target | None = None,
 ) -> Rewrite:
     """The cheapest nodes that compute `layer` on a target at every size of `input`.
 
@@ -147,16 +149,17 @@ def rewrite(
         finite_inputs: The input holds no NaN or infinity, so a cheaper rewrite will do.
         portable: Keep the plain node only if the specification, its shape inference and every
             known ONNX Runtime get it right too.
+        expected: Whose meaning an ONNX node has: `"onnx"`, the default, or `"torch"`.
 
     Raises:
         NoRewriteError: There is no rewrite, or no exact one.
         poolproof.Error: The layer's own framework does not accept the layer or the shape.
     """
-    request = _layer(layer), as_range(input), as_target(on, opset=opset, optimize=optimize)
+    target = as_target(on, opset=opset, optimize=optimize)
+    request = _layer(layer), as_range(input), target
+    options = exact, dtype, bias, tuple(zero_pad), finite_inputs, portable
     try:
-        graph = _core.rewrite(
-            *request, exact, dtype, bias, tuple(zero_pad), finite_inputs, portable
-        )
+        graph = _core.rewrite(*request, *options, _yardstick(expected, target))
     except Error as error:
         if error.kind != "unsupported":
             raise
@@ -173,6 +176,7 @@ def pad_fusion(
     opset: int | None = None,
     optimize: bool | None = None,
     dtype: str = "float32",
+    expected: str | Target | None = None,
 ) -> PadFusion:
     """Whether a target folds a zero Pad into the pool `layer`, and so changes the answer.
 
@@ -180,7 +184,9 @@ def pad_fusion(
     input, and no other consumer.
     """
     target = as_target(on, opset=opset, optimize=optimize)
-    return _core.pad_fusion(_layer(layer), as_range(input), tuple(zero_pad), target, dtype)
+    return _core.pad_fusion(
+        _layer(layer), as_range(input), tuple(zero_pad), target, dtype, _yardstick(expected, target)
+    )
 
 
 def _pair(what: str, ours: Sequence[str], theirs: Sequence[str] | None) -> dict[str, str]:
@@ -188,6 +194,10 @@ def _pair(what: str, ours: Sequence[str], theirs: Sequence[str] | None) -> dict[
     if isinstance(theirs, str) or len(theirs) != len(ours):
         raise Error(f"{what} is {theirs!r}, but the rewrite needs names for {ours}", attribute=what)
     return dict(zip(ours, theirs, strict=True))
+
+
+def _yardstick(expected: str | Target | None, target: Target) -> Target | None:
+    return as_target(expected, opset=target.opset) if isinstance(expected, str) else expected
 
 
 def _layer(layer: str | Layer) -> Layer:

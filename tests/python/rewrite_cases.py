@@ -23,6 +23,7 @@ class Case:
     may_be_unbatched: bool = False
     has_torch_bits: bool = True  # False where `compute` only imitates an ONNX node.
     oldest_opset: int = 7
+    meaning: str = "torch"  # Whose rules `compute` follows.
     node: tuple = ()  # Behind a zero Pad: the pool's operator and attributes.
 
 
@@ -208,6 +209,7 @@ def onnx_only_pool(rng):
         compute,
         rng.choice(CHANNELS),
         dtypes=("float32",),
+        meaning="onnx",
         has_torch_bits=op_type == "MaxPool",
         oldest_opset=19 if op_type == "AveragePool" and "dilations" in attributes else 10,
     )

@@ -159,6 +159,7 @@ def test_labels_hold(family):
                 request.target,
                 bias=case.bias > 0,
                 zero_pad=case.zero_pad,
+                expected=case.meaning,
                 **options,
             )
         except NoRewriteError:
@@ -194,7 +195,9 @@ def test_pad_fusion_is_what_the_optimiser_does(tmp_path):
         ]
         initializers = [onnx.numpy_helper.from_array(pads, "pads")]
         model = runner.make_model(nodes, initializers, shape, "float32", ["Y"], opset)
-        predicted = pad_fusion(case.layer, shape, case.zero_pad, runner.RUNTIME, opset=opset)
+        predicted = pad_fusion(
+            case.layer, shape, case.zero_pad, runner.RUNTIME, opset=opset, expected="torch"
+        )
         context = f"seed {seed}: {case.layer} behind {case.zero_pad} on {shape}, opset {opset}"
 
         x = np.random.default_rng(seed).uniform(-2, -1, shape).astype("float32")

@@ -45,6 +45,25 @@ TEST_CASE("a last window that PyTorch drops is left out by the pads") {
   CHECK(rewrite(pool, any_image, target)->exactness() == Exactness::bit_identical);
 }
 
+TEST_CASE("an ONNX node has the specification's meaning, or on request PyTorch's") {
+  const onnx::MaxPool node{
+      .kernel_shape = {2, 2}, .strides = {2, 2}, .pads = {1, 1, 1, 1}, .ceil_mode = 1};
+  const Shape input = {1, 3, 5, 5};
+  const Target inference = Target::onnx_inference().with_opset(17);
+  const RewriteOptions as_exported{.expected = Target::torch()};
+  CHECK_FALSE(rewrite(node, input, inference)->needed());
+  CHECK(rewrite(node, input, inference, as_exported)->needed());
+  CHECK_FALSE(rewrite(node, input, old_runtime.with_opset(17), as_exported)->needed());
+  CHECK_THAT(failure_of(rewrite(node, input, old_runtime.with_opset(17)), ErrorKind::unsupported),
+             contains("a window holds no input"));
+
+  const onnx::MaxPool uneven{.kernel_shape = {2, 2}, .pads = {0, 0, 1, 1}};
+  CHECK_FALSE(rewrite(uneven, input, old_runtime, as_exported).ok());
+  CHECK_THAT(failure_of(rewrite(node, input, inference, {.expected = old_runtime}),
+                        ErrorKind::unsupported),
+             contains("expected is onnxruntime"));
+}
+
 TEST_CASE("divisor_override becomes a factor") {
   constexpr Layer sum = torch::avg_pool2d({.kernel_size = 2, .divisor_override = 1});
   const Rewrite found = rewrite(sum, any_image, Target::onnxruntime()).value();
@@ -67,13 +86,14 @@ TEST_CASE("adaptive pooling has a rewrite at any size") {
 TEST_CASE("output_padding comes out of the end pads, or is added behind the node") {
   torch::ConvTranspose up{.weight = {3, 3, 3, 3}, .stride = 2, .padding = 1, .output_padding = 1};
   const Target target = Target::tensorrt({5}).with_opset(9);
-  const Rewrite cropped = rewrite(Layer(2, up), image, target).value();
+  const Rewrite cropped = rewrite(Layer(2, up), image, target, {.bias = false}).value();
+  CHECK(cropped.inputs() == std::vector<std::string>{"X", "W"});
   CHECK(operators_of(cropped) == "ConvTranspose");
   CHECK(attribute_of(cropped.nodes()[0], "pads") == Dims{1, 1, 0, 0});
   CHECK(attribute_of(cropped.nodes()[0], "output_padding").empty());
 
   up.padding = 0;
-  const Rewrite extended = rewrite(Layer(2, up), image, target, {.bias = true}).value();
+  const Rewrite extended = rewrite(Layer(2, up), image, target).value();
   CHECK(operators_of(extended) == "ConvTranspose Pad Slice Unsqueeze Add");
   CHECK(extended.inputs() == std::vector<std::string>{"X", "W", "B"});
   CHECK(extended.nodes()[0].inputs == std::vector<std::string>{"X", "W"});
@@ -124,10 +144,9 @@ TEST_CASE("a malformed request is named") {
   };
   CHECK_THAT(why(any_image, Target::torch(), {}), contains("target is torch"));
   CHECK_THAT(why(any_image, old_runtime.with_opset(0), {}), contains("opset is 0"));
-  CHECK_THAT(why({image, {1, 3, 8, 64}}, old_runtime, {}), contains("input[2] goes from 64 to 8"));
-  CHECK_THAT(why({image, {3, 64, 64}}, old_runtime, {}), contains("ranks differ"));
+  CHECK_THAT(why({image, {1, 3, 8, 64}}, old_runtime, {}), contains("input[2] runs from 64 to 8"));
+  CHECK_THAT(why({image, {3, 64, 64}}, old_runtime, {}), contains("differ in rank"));
   CHECK_THAT(why({{8, 8}, {8, 8}}, old_runtime, {}), contains("needs rank 4"));
-  CHECK_THAT(why(any_image, old_runtime, {.bias = true}), contains("pooling has none"));
   CHECK_THAT(why(any_image, old_runtime, {.zero_pad = {1, 1}}), contains("needs 4 values"));
   CHECK_THAT(why(any_image, old_runtime, {.zero_pad = {0, -1, 0, 0}}), contains("zero_pad[1]"));
 }

@@ -101,15 +101,12 @@ TEST_CASE("at a fixed size, a rewrite is needed exactly where the comparison has
   for (const Answered& each : answers()) {
     const bool by_default = !each.options.exact && !each.options.portable;
     if (!each.found || !by_default || !each.input.is_static()) continue;
-    if (each.layer.framework() != Framework::torch || each.layer.is<torch::AdaptiveMaxPool>()) {
-      continue;
-    }
+    if (each.layer.is<torch::AdaptiveMaxPool>()) continue;
     // The comparison does not know that the index of a window of zeros can be lost in uint8.
     if (each.found->outputs().size() == 2 && !is_floating(each.options.dtype)) continue;
     CAPTURE(each.seed, to_string(*each.found));
     const Comparison compared =
-        compare(each.layer, each.input.min, Target::torch(), each.target, {each.options.dtype})
-            .value();
+        compare(each.layer, each.input.min, each.target, {each.options.dtype}).value();
     REQUIRE(each.found->needed() == is_finding(compared.verdict()));
   }
 }

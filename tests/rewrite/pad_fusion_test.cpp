@@ -8,7 +8,8 @@ constexpr Dims one_all_round = {1, 1, 1, 1};
 constexpr Layer max_node = onnx::MaxPool{.kernel_shape = {3, 3}, .strides = {2, 2}};
 
 Verdict fusion_on(const Layer& pool, const Target& target) {
-  return pad_fusion(pool, any_image, one_all_round, target)->verdict();
+  return pad_fusion(pool, any_image, one_all_round, target, DType::float32, Target::torch())
+      ->verdict();
 }
 
 TEST_CASE("folded into MaxPool, the zeros no longer compete") {

@@ -121,8 +121,8 @@ inline Result<Rewrite> solve(const Problem& problem) {
   // No model holds a node for adaptive max pooling, so there is none to leave as it is.
   const bool may_stay = !options.exact && !problem.layer.is<torch::AdaptiveMaxPool>();
   if (const std::optional<Layer> node = plain_node(problem)) {
-    const Result<Cause> fault =
-        find_fault(problem.layer, problem.input, problem.target, options.dtype, options.portable);
+    const Result<Cause> fault = find_fault(problem.layer, problem.input, problem.yardstick,
+                                           problem.target, options.dtype, options.portable);
     POOLPROOF_TRY(fault);
     if (*fault == Cause::none && !fusion_does_harm(problem) && keeps_indices(problem, *node)) {
       Result<Rewrite> as_it_is = plain(problem, *node);

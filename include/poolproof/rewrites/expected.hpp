@@ -1,10 +1,8 @@
 // What a layer is meant to compute, at enough sizes to stand for a whole range.
 //
-// The yardstick is PyTorch where it has the layer, and otherwise the specification. Sizes at which
-// the yardstick refuses the input, or gives an empty output, do not count.
+// Sizes at which the yardstick refuses the input, or gives an empty output, do not count.
 #pragma once
 
-#include <algorithm>
 #include <vector>
 
 #include <poolproof/rewrites/operators.hpp>
@@ -71,37 +69,22 @@ constexpr Result<ShapeRange> sizes_to_try(const Layer& layer, const ShapeRange& 
 }
 
 struct Expected {
-  Target yardstick;  ///< PyTorch only if it has the layer at every size.
-  Shape smallest;    ///< The least size that counts on each spatial axis.
+  Shape smallest;  ///< The least size that counts on each spatial axis.
   /// On the largest tried shape, then with each axis varied in turn, and last on `smallest`.
   std::vector<Plan> plans{};
 };
 
-/// Whether PyTorch has no words for an ONNX node, as opposed to finding the input too small.
-constexpr bool is_foreign(const Result<Plan>& in_torch) {
-  return !in_torch && in_torch.error().cause() != Cause::empty_tensor &&
-         in_torch.error().cause() != Cause::kernel_exceeds_input;
-}
-
 /// Requires a range with a batch axis.
-inline Result<Expected> find_expected(const Layer& layer, const ShapeRange& range, int opset,
-                                      DType dtype) {
+inline Result<Expected> find_expected(const Layer& layer, const ShapeRange& range,
+                                      const Target& yardstick, DType dtype) {
   const Result<ShapeRange> tried = sizes_to_try(layer, range);
   POOLPROOF_TRY(tried);
   std::vector<Shape> shapes = {tried->max};
   for (int i = 2; i < tried->max.size(); ++i) {
     for (Shape shape = tried->max; --shape[i] >= tried->min[i];) shapes.push_back(shape);
   }
-  Expected expected{Target::torch(), tried->max};
-  const auto plan_on = [&](const Shape& shape) {
-    return plan(layer, shape, expected.yardstick, {dtype});
-  };
-  if (layer.framework() != Framework::torch) {
-    const auto foreign = [&](const Shape& shape) { return is_foreign(plan_on(shape)); };
-    if (!plan_on(tried->max) || std::any_of(shapes.begin(), shapes.end(), foreign)) {
-      expected.yardstick = Target::onnx().with_opset(opset);
-    }
-  }
+  Expected expected{tried->max};
+  const auto plan_on = [&](const Shape& shape) { return plan(layer, shape, yardstick, {dtype}); };
   POOLPROOF_TRY(plan_on(tried->max));
   const auto add = [&](const Shape& shape) {
     const Result<Plan> planned = plan_on(shape);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <variant>
@@ -9,10 +10,11 @@
 
 #include <poolproof/dims.hpp>
 #include <poolproof/format.hpp>
+#include <poolproof/target.hpp>
 
 namespace poolproof {
 
-/// How closely a rewrite's values follow the expected ones, best first.
+/// How closely a rewrite's values follow the expected ones, best first. There will be no others.
 enum class Exactness : std::uint8_t {
   bit_identical,  ///< The same bits, the sign of zero and NaN payloads aside.
   rounding,       ///< Equal up to rounding, with NaN and infinity in the same places.
@@ -37,8 +39,8 @@ struct RewriteOptions {
   bool exact = false;
   /// The element type of the input.
   DType dtype = DType::float32;
-  /// Whether a convolution has a bias, which becomes input "B".
-  bool bias = false;
+  /// Whether a convolution has a bias, which becomes input "B". Pooling ignores it.
+  bool bias = true;
   /// The spatial pads, all begins and then all ends, of a zero Pad in front of a pooling layer. The
   /// shape is then that of the Pad's input, and the rewrite stands for both nodes.
   Dims zero_pad{};
@@ -47,9 +49,13 @@ struct RewriteOptions {
   /// Keep the plain node only if the specification, its shape inference and every known ONNX
   /// Runtime get it right too.
   bool portable = false;
+  /// Whose meaning an ONNX node has: `Target::torch()`, as for a node that PyTorch exported, or
+  /// `Target::onnx()`. As in `compare`, the default is the layer's own framework at the target's
+  /// opset.
+  std::optional<Target> expected{};
 };
 
-/// An attribute of type INT, INTS, FLOAT or STRING.
+/// An attribute of type INT, INTS, FLOAT or STRING. There will be no other alternatives.
 struct RewriteAttribute {
   std::string name;
   std::variant<Index, std::vector<Index>, float, std::string> value;
@@ -86,7 +92,9 @@ class Builder;
 /// map `inputs()` and `outputs()` to your own, and give all others a prefix.
 class Rewrite {
  public:
-  /// False if the plain node is already right on the target. `nodes()` then holds that node.
+  /// False if a model that has the plain node can stay as it is. `nodes()` computes the layer
+  /// either way: it is then that node, with what a zero Pad, a missing batch axis or PyTorch's
+  /// numbering of indices adds around it.
   [[nodiscard]] bool needed() const { return name_ != "plain"; }
 
   /// The entry in the catalogue, such as "zero_border".

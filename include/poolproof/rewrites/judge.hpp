@@ -33,15 +33,15 @@ inline std::vector<Target> other_judges(int opset) {
 
 /// The cause of a finding for `layer` somewhere in `range`, or `Cause::none`: on `target` and, if
 /// `portable`, on every other judge that can load the node.
-inline Result<Cause> find_fault(const Layer& layer, ShapeRange range, const Target& target,
-                                DType dtype, bool portable) {
-  const Result<Expected> expected = find_expected(layer, range, target.opset(), dtype);
+inline Result<Cause> find_fault(const Layer& layer, ShapeRange range, const Target& yardstick,
+                                const Target& target, DType dtype, bool portable) {
+  const Result<Expected> expected = find_expected(layer, range, yardstick, dtype);
   POOLPROOF_TRY(expected);
   for (int i = 2; i < range.min.size(); ++i) range.min[i] = expected->smallest[i];
   std::vector<Target> judges = portable ? other_judges(target.opset()) : std::vector<Target>{};
   judges.insert(judges.begin(), target);
   for (const Target& judge : judges) {
-    const auto found = compare_every_size(layer, range, expected->yardstick, judge, {dtype});
+    const auto found = compare_every_size(layer, range, yardstick, judge, {dtype});
     POOLPROOF_TRY(found);
     const Cause cause = found->cause();
     const bool loads = cause != Cause::opset_too_new && cause != Cause::dtype_unsupported;
@@ -51,7 +51,8 @@ inline Result<Cause> find_fault(const Layer& layer, ShapeRange range, const Targ
 }
 
 /// Whether a rewrite may contain `node`. A later reader of the model will not know the bounds of a
-/// dynamic axis, so the node has to be right without them.
+/// dynamic axis, so the node has to be right without them. It is held to PyTorch's meaning where it
+/// has one, which leaves fewer answers open than the specification.
 inline Status check_inner_node(const Layer& node, ShapeRange range, const Target& target,
                                DType dtype) {
   for (int i = 2; i < range.min.size(); ++i) {
@@ -59,7 +60,9 @@ inline Status check_inner_node(const Layer& node, ShapeRange range, const Target
     range.min[i] = 1;
     range.max[i] = max(range.max[i], max_dynamic_extent);
   }
-  const Result<Cause> cause = find_fault(node, range, target, dtype, true);
+  Result<Cause> cause = find_fault(node, range, Target::torch(), target, dtype, true);
+  if (!cause)
+    cause = find_fault(node, range, own_target(node, target.opset()), target, dtype, true);
   if (!cause) return no_rewrite("layer", cause.error().message());
   if (*cause == Cause::none) return {};
   return no_rewrite("layer", "even a node with explicit pads goes wrong. ", describe(*cause));

@@ -9,15 +9,15 @@
 
 namespace poolproof {
 
+namespace detail::rewrites {
+struct Fused;
+}
+
 /// Whether a target folds a zero Pad into the pool behind it, and what that does to the answer.
 class PadFusion {
  public:
   /// No fusion.
   PadFusion() = default;
-
-  /// Internal: use `pad_fusion`.
-  PadFusion(Verdict verdict, const Shape& input, std::string_view description)
-      : fused_(true), verdict_(verdict), input_(input), description_(description) {}
 
   /// Whether the optimiser makes one node of the two.
   [[nodiscard]] bool fused() const { return fused_; }
@@ -32,6 +32,8 @@ class PadFusion {
   [[nodiscard]] std::string_view description() const { return description_; }
 
  private:
+  friend struct detail::rewrites::Fused;
+
   bool fused_ = false;
   Verdict verdict_ = Verdict::identical;
   Shape input_;
@@ -39,6 +41,22 @@ class PadFusion {
 };
 
 namespace detail::rewrites {
+
+/// What a fusion that takes place does.
+struct Fused {
+  Verdict verdict;
+  Shape input;
+  std::string_view description;
+
+  [[nodiscard]] PadFusion publish() const {
+    PadFusion made;
+    made.fused_ = true;
+    made.verdict_ = verdict;
+    made.input_ = input;
+    made.description_ = description;
+    return made;
+  }
+};
 
 struct FusionRule {
   Version since;
@@ -119,8 +137,8 @@ inline bool reads_the_pad(const PoolPlan& expected, const Dims& zero_pad, Index 
   return false;
 }
 
-inline PadFusion judge_fusion(const Plan& expected, const Result<Plan>& fused, const Shape& input,
-                              const Dims& zero_pad) {
+inline Fused judge_fusion(const Plan& expected, const Result<Plan>& fused, const Shape& input,
+                          const Dims& zero_pad) {
   if (!fused) {
     return {Verdict::refused, input,
             "The optimiser folds the Pad into the pool, and the runtime then refuses that node."};
@@ -174,7 +192,8 @@ inline PadFusion find_fusion(const Problem& problem, const Target& target) {
       PoolPlan pool_plan = PlanAccess::pool(*expected);
       pool_plan.channels = channels;
       found = judge_fusion(PlanAccess::make(pool_plan, {}),
-                           plan(*node, input, target, expected->format()), input, zero_pad);
+                           plan(*node, input, target, expected->format()), input, zero_pad)
+                  .publish();
       if (is_finding(found.verdict())) return found;
     }
   }

@@ -17,6 +17,7 @@ inline constexpr Index max_growth = 1024;
 struct Problem {
   Layer layer;
   ShapeRange input;  ///< What the layer sees: with a batch axis, and behind the zero Pad.
+  Target yardstick;
   Target target;
   RewriteOptions options;
   bool batched = true;
@@ -39,17 +40,11 @@ struct Problem {
   }
 };
 
-inline Status check_range(const ShapeRange& range) {
-  if (range.min.size() != range.max.size()) {
-    return invalid({"input"}, " goes from ", range.min, " to ", range.max, ", whose ranks differ");
-  }
-  for (int i = 0; i < range.min.size(); ++i) {
-    if (range.min[i] < 0 || range.min[i] > range.max[i] || range.max[i] > max_extent) {
-      return invalid({"input", i}, " goes from ", range.min[i], " to ", range.max[i],
-                     ", but must rise from at least 0 to at most ", max_extent);
-    }
-  }
-  return {};
+inline Status check_yardstick(const Layer& layer, const Target& yardstick) {
+  const Framework framework = yardstick.framework();
+  if (framework == Framework::torch || framework == layer.framework()) return {};
+  return unsupported({"expected"}, " is ", name(framework), ", but a rewrite follows ",
+                     layer.framework() == Framework::torch ? "torch" : "torch or onnx", " here");
 }
 
 /// `range` with `pads` added: spatial begins, then ends.
@@ -78,9 +73,11 @@ inline Result<Problem> make_problem(const Layer& layer, const ShapeRange& input,
     return invalid({"target"}, " is torch, but a rewrite is made of ONNX nodes");
   }
   if (target.opset() < 1) return invalid({"opset"}, " is ", target.opset(), ", but starts at 1");
-  if (options.bias && is_pooling(layer)) return invalid({"bias"}, " is set, but pooling has none");
-  POOLPROOF_TRY(check_range(input));
-  Problem problem{layer, input, target, options};
+  POOLPROOF_TRY(check_shape_range(input));
+  const Target yardstick = options.expected.value_or(own_target(layer, target.opset()));
+  POOLPROOF_TRY(check_yardstick(layer, yardstick));
+  Problem problem{layer, input, yardstick, target, options};
+  if (is_pooling(layer)) problem.options.bias = false;
   POOLPROOF_TRY(add_batch_axis(layer, problem.input.min));
   if (problem.input.min.size() != input.min.size()) {
     problem.batched = false;
@@ -93,7 +90,7 @@ inline Result<Problem> make_problem(const Layer& layer, const ShapeRange& input,
   POOLPROOF_TRY(check_zero_pad(layer, options.zero_pad, problem.rank()));
   if (all_equal(options.zero_pad, 0)) problem.options.zero_pad = {};
   problem.input = padded(problem.input, options.zero_pad);
-  Result<Expected> expected = find_expected(layer, problem.input, target.opset(), options.dtype);
+  Result<Expected> expected = find_expected(layer, problem.input, yardstick, options.dtype);
   POOLPROOF_TRY(expected);
   problem.expected = std::move(expected->plans);
   return problem;

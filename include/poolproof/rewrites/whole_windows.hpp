@@ -57,7 +57,7 @@ inline Status check_bits_are_reachable(const Problem& problem) {
   }
   for (const Plan& plan : problem.expected) {
     if (plan.promise() != Promise::bits) {
-      return none("PyTorch has no such layer, and the specification fixes no order of additions");
+      return none("the node has the specification's meaning, which fixes no order of additions");
     }
     if (PlanAccess::pool(plan).rounds_every_step) {
       return none("PyTorch rounds to ", name(problem.options.dtype), " after every addition here");

@@ -68,7 +68,7 @@ class Replacement:
         opset: int | None = None,
         exact: bool = False,
         dtype: str = "float32",
-        bias: bool = False,
+        bias: bool = True,
         finite_inputs: bool = False,
         name: str | None = None,
     ) -> None:

@@ -56,6 +56,7 @@ class Site:
             zero_pad=self.pad.amounts if self.pad else (),
             finite_inputs=finite_inputs,
             portable=portable,
+            expected=self.meaning.yardstick,
         )
 
 
@@ -188,7 +189,12 @@ def _with_fusion(site: Site) -> NodeReport:
     assert site.meaning.node is not None
     before, dtype = site.pad.step.inputs[0].range, site.meaning.dtype
     fusion = rewrite.pad_fusion(
-        site.meaning.node, before, site.pad.amounts, site.target, dtype=dtype
+        site.meaning.node,
+        before,
+        site.pad.amounts,
+        site.target,
+        dtype=dtype,
+        expected=site.meaning.yardstick,
     )
     if not fusion.is_finding:
         return site.report
