@@ -181,7 +181,7 @@ def test_labels_hold(family):
 
 
 def test_pad_fusion_is_what_the_optimiser_does(tmp_path):
-    findings = 0
+    fusions = findings = 0
     for seed in range(2 * COUNT):
         rng = random.Random(seed)
         case = cases.zero_pad(rng)
@@ -212,5 +212,7 @@ def test_pad_fusion_is_what_the_optimiser_does(tmp_path):
             (wanted,) = expected_outputs(case, x, ())
             right = got.shape == wanted.shape and np.allclose(got, wanted, atol=1e-5)
             assert predicted.is_finding != right, context
+            fusions += 1
             findings += predicted.is_finding
-    assert findings > 0
+    assert fusions > 0
+    assert findings > 0 or runner.VERSION >= (1, 32)  # That release fuses only where it is safe.

@@ -54,8 +54,7 @@ TEST_CASE("an ONNX node has the specification's meaning, or on request PyTorch's
   CHECK_FALSE(rewrite(node, input, inference)->needed());
   CHECK(rewrite(node, input, inference, as_exported)->needed());
   CHECK_FALSE(rewrite(node, input, old_runtime.with_opset(17), as_exported)->needed());
-  CHECK_THAT(failure_of(rewrite(node, input, old_runtime.with_opset(17)), ErrorKind::unsupported),
-             contains("a window holds no input"));
+  CHECK(rewrite(node, input, old_runtime.with_opset(17))->name() == "per_axis");
 
   const onnx::MaxPool uneven{.kernel_shape = {2, 2}, .pads = {0, 0, 1, 1}};
   CHECK_FALSE(rewrite(uneven, input, old_runtime, as_exported).ok());
@@ -125,6 +124,9 @@ TEST_CASE("where there is no rewrite, the error says why") {
   CHECK_THAT(why(pyramid, any_image, old_runtime.with_opset(6)), contains("at least 7"));
   CHECK_THAT(why(pyramid, any_image, Target::tensorrt({7}).with_opset(11)),
              contains("this TensorRT's parser"));
+  CHECK_THAT(
+      why(onnx::AveragePool{.kernel_shape = {1, 1}, .pads = {1, 1, 1, 1}}, any_image, old_runtime),
+      contains("a window holds no input"));
   const onnx::Conv same{.weight = {3, 3, 3, 3},
                         .strides = {2, 2},
                         .dilations = {2, 2},

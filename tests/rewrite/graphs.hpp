@@ -29,7 +29,7 @@ inline Dims attribute_of(const RewriteNode& node, std::string_view name) {
   for (const RewriteAttribute& attribute : node.attributes) {
     if (attribute.name != name) continue;
     if (const Index* value = std::get_if<Index>(&attribute.value)) return *value;
-    return Dims(std::get<std::vector<Index>>(attribute.value));
+    return std::get<std::vector<Index>>(attribute.value);
   }
   return {};
 }

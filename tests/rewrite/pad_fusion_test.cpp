@@ -34,6 +34,12 @@ TEST_CASE("folded into AveragePool, the zeros count only from 1.21") {
   CHECK(fusion_on(node, Target::onnxruntime({1, 23, 2})) == Verdict::shape);
 }
 
+TEST_CASE("a fused pad as long as the kernel is refused, until 1.32 leaves it apart") {
+  const Layer node = onnx::AveragePool{.kernel_shape = {2, 1}};
+  CHECK(fusion_on(node, Target::onnxruntime({1, 31})) == Verdict::refused);
+  CHECK_FALSE(pad_fusion(node, any_image, one_all_round, Target::onnxruntime({1, 32}))->fused());
+}
+
 TEST_CASE("the rewrite stands for both nodes, and leaves no Pad next to the pool") {
   const RewriteOptions options{.zero_pad = one_all_round, .finite_inputs = true};
   const Target target = Target::onnxruntime({1, 23, 2});

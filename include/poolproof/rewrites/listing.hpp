@@ -42,7 +42,7 @@ std::string text_of(const std::vector<T>& values) {
 }
 
 inline std::string text_of(const RewriteConstant& constant) {
-  const std::string values =
+  std::string values =
       constant.dtype == DType::int64 ? joined(constant.integers) : joined(constant.reals);
   if (constant.shape.empty()) return values;
   const bool is_short = element_count(constant.shape) <= max_listed_values;

@@ -63,7 +63,7 @@ struct FusionRule {
   int newest_opset;
   bool needs_pads;      ///< Only a pool that has the attribute is fused.
   bool counts_the_pad;  ///< AveragePool gets count_include_pad, and is left alone if that harms.
-  bool is_wary;         ///< MaxPool, and AveragePool with ceil_mode, are left alone.
+  bool is_wary;         ///< Not MaxPool, ceil_mode, or pads that would reach the kernel size.
 };
 
 /// Measured on every release in `ort_rules::releases`.
@@ -82,7 +82,10 @@ template <class Pool>
 std::optional<Pool> with_pads_added(Pool node, const Dims& zero_pad, const FusionRule& rule) {
   if (node.auto_pad != onnx::AutoPad::notset || (rule.needs_pads && node.pads.empty())) return {};
   if (node.pads.empty()) node.pads = Dims::repeat(zero_pad.size(), 0);
-  for (int i = 0; i < zero_pad.size(); ++i) node.pads[i] += zero_pad[i];
+  for (int i = 0; i < zero_pad.size(); ++i) {
+    node.pads[i] += zero_pad[i];
+    if (rule.is_wary && node.pads[i] >= node.kernel_shape[i % (zero_pad.size() / 2)]) return {};
+  }
   return node;
 }
 

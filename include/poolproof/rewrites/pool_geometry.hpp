@@ -124,8 +124,10 @@ inline Result<AxisGeometry> axis_geometry(const Problem& problem, int i) {
 
 inline Result<PoolGeometry> pool_geometry(const Problem& problem) {
   for (const Plan& plan : problem.expected) {
-    const bool undefined = plan.doubt() == Cause::empty_window || plan.has_indices() ||
-                           PlanAccess::pool(plan).empty == Empty::nan;
+    // The maximum of nothing is -infinity, as in PyTorch, also where the specification is silent.
+    const bool open =
+        plan.doubt() == Cause::empty_window || PlanAccess::pool(plan).empty == Empty::nan;
+    const bool undefined = problem.is_maximum() ? plan.has_indices() : open;
     if (undefined && has_empty_window(PlanAccess::pool(plan))) {
       return no_rewrite("layer", "on input ", plan.input_shape(),
                         " a window holds no input, and its result is not defined");
