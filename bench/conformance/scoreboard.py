@@ -9,6 +9,7 @@ import json
 import os
 import subprocess
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -51,7 +52,7 @@ def measure(reports: Path, runtime: str, folder: str, options: list[str]) -> Rep
 
 
 def table(titles: list[str], rows: list[list[object]]) -> str:
-    lines = [titles, ["---"] * len(titles), *rows]
+    lines: list[Sequence[object]] = [titles, ["---"] * len(titles), *rows]
     return "".join(f"| {' | '.join(map(str, line))} |\n" for line in lines)
 
 

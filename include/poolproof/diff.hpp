@@ -8,6 +8,7 @@
 #include <optional>
 #include <string_view>
 #include <type_traits>
+#include <utility>
 
 #include <poolproof/detail/buffers.hpp>
 #include <poolproof/detail/elements.hpp>
@@ -174,7 +175,7 @@ class DiffBuilder {
     keep_largest(diff_.absolute_, cell.amount);
     keep_largest(diff_.relative_, cell.amount / std::fabs(cell.expected));
     keep_largest(diff_.ulp_, static_cast<double>(steps));
-    return steps <= static_cast<std::uint64_t>(tolerance_.ulp) ||
+    return std::cmp_less_equal(steps, tolerance_.ulp) ||
            cell.amount <= tolerance_.atol + tolerance_.rtol * std::fabs(cell.expected);
   }
 

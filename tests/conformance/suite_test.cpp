@@ -106,7 +106,8 @@ TEST_CASE("the cases reach every cause") {
   for (const Cause cause : {Cause::other_windows, Cause::other_divisor, Cause::adaptive_windows}) {
     missed.erase(name(cause));
   }
-  CHECK(missed == std::set<std::string_view>());
+  CAPTURE(missed);
+  CHECK(missed.empty());
 }
 
 TEST_CASE("the cases do not depend on the caller's rounding mode") {
