@@ -75,6 +75,22 @@ def test_a_count_that_the_exporter_folded_into_a_division(count, expected):
     assert kinds(model) == expected
 
 
+def test_a_folded_constant_outlives_the_rewrite_of_its_layer():
+    result = fix(MODELS / "max_last_window_reshape.onnx", on="onnxruntime@1.19.2")
+    assert [change.kind for change in result.changes] == ["rewrite"]
+    assert [found.remedy for found in result.report.findings] == ["re-export"]
+    assert kinds(result.model) == [("folded_constant", "re-export")]
+
+
+def test_a_hint_that_gives_another_shape_than_the_graph_was_built_for():
+    pool = node("AveragePool", "x", "t", "pool", kernel_shape=[2, 2], strides=[2, 2])
+    model = model_of(
+        [pool, node("Reshape", "t,shape", "y")], (1, 1, 4, 4), constants={"shape": [4]}
+    )
+    result = fix(model, hints={"pool": "AdaptiveAvgPool2d(3)"})
+    assert "re-export" in [found.remedy for found in result.report.findings]
+
+
 def test_a_size_formula_that_is_wrong_at_some_sizes():
     """(H + 1) // 2, as an exporter writes it for a trace at 5, is one short at even sizes."""
     nodes = [

@@ -1,5 +1,6 @@
 """Our own output shapes for pooling and convolution, in place of ONNX's inference."""
 
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
@@ -108,28 +109,43 @@ def marked_meaning(step: Step) -> tuple[Meaning, Value] | None:
     return Meaning(layer, None, "hint", TORCH, input.range, dtype), input
 
 
-def true_outputs(hints: Hints, step: Step) -> list[Value] | None:
-    """A `Carry` with the shapes that the layers are meant to give."""
-    if marked := marked_meaning(step):
-        output = _output(*marked)
-    elif not is_site(step.node):
-        return None
-    else:
-        try:
-            meaning = meaning_of(step, hints)
-        except UncheckedError:
-            output = _after_unchecked(step)
-        else:
-            output = _output(meaning, step.inputs[0])
-            opset = step.scope.opsets[""]
-            # PyTorch's exporter has a size formula of its own, which goes wrong at every opset
-            # for the layers that ONNX's inference gets wrong at old ones.
-            opsets = {opset, min(opset, _core.default_opset)}
-            if changes_shape(meaning, opset) or any(inference_differs(meaning, o) for o in opsets):
-                output = replace(output, doubts=frozenset([step.place]))
+def _meant_output(step: Step, meaning: Meaning, input: Value) -> Value:
+    output, opset = _output(meaning, input), step.scope.opsets[""]
+    # PyTorch's exporter has a size formula of its own, which goes wrong at every opset for the
+    # layers that ONNX's inference gets wrong at old ones.
+    opsets = {opset, min(opset, _core.default_opset)}
+    if changes_shape(meaning, opset) or any(inference_differs(meaning, o) for o in opsets):
+        return replace(output, doubts=frozenset([step.place]))
+    return output
+
+
+def _with_indices(output: Value) -> list[Value]:
     return [output, replace(output, dtype=TensorProto.INT64)]
 
 
+def true_outputs(hints: Hints, step: Step) -> list[Value] | None:
+    """A `Carry` with the shapes that the layers are meant to give."""
+    if marked := marked_meaning(step):
+        return _with_indices(_meant_output(step, *marked))
+    if not is_site(step.node):
+        return None
+    try:
+        meaning = meaning_of(step, hints)
+    except UncheckedError:
+        return _with_indices(_after_unchecked(step))
+    return _with_indices(_meant_output(step, meaning, step.inputs[0]))
+
+
 def inferred_outputs(step: Step) -> list[Value] | None:
-    """A `Carry` that leaves standard nodes to ONNX's inference, as exporters and runtimes do."""
+    """A `Carry` that leaves standard nodes to ONNX's inference, as a runtime does."""
     return None if _layers.is_layer(step.node) else true_outputs(Hints(), step)
+
+
+def exported_outputs(step: Step) -> list[Value] | None:
+    """The same as the exporter saw it, before `fix` replaced any node."""
+    marked = marked_meaning(step)
+    if marked and marked[0].node is not None:
+        inference = Target("onnx-inference", opset=step.scope.opsets[""])
+        with suppress(Error):
+            return _with_indices(_output(replace(marked[0], yardstick=inference), marked[1]))
+    return inferred_outputs(step)

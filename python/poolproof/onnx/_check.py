@@ -124,7 +124,7 @@ def analyse(model: Model, question: Question) -> Analysis:
             if site.meaning and changes_shape(site.meaning, site.target.opset)
         }
         conflicts = list(declared_shapes(steps, reshaped))
-        if any(value.doubts for site in sites for value in site.step.outputs):
+        if any(value.doubts for step in steps for value in step.outputs):
             conflicts += folded_constants(model, question.hints, target)
     conflicts = [_with_remedy(conflict, sites) for conflict in conflicts]
     report = Report(

@@ -8,7 +8,7 @@ from functools import partial
 from poolproof import _core
 from poolproof._core import Target
 from poolproof.onnx import _sizes
-from poolproof.onnx._carry import inferred_outputs, true_outputs
+from poolproof.onnx._carry import exported_outputs, inferred_outputs, true_outputs
 from poolproof.onnx._file import Model
 from poolproof.onnx._graph import is_op
 from poolproof.onnx._hints import Hints
@@ -143,10 +143,9 @@ def folded_constants(model: Model, hints: Hints, target: Target) -> Iterator[Con
     """Compares our shapes with those that ONNX's inference gave the exporter and the runtime."""
     inputs, carry = Inputs.of(model.proto.graph), partial(true_outputs, hints)
     steps = Walk(model, inputs, carry).steps
-    believed = {step.place: step for step in Walk(model, inputs, inferred_outputs)}
-    loaded = believed
-    if not target.optimize:
-        loaded = {step.place: step for step in Walk(model, inputs, inferred_outputs, lenient=True)}
+    believed = {step.place: step for step in Walk(model, inputs, exported_outputs)}
+    on_loading = Walk(model, inputs, inferred_outputs, lenient=not target.optimize)
+    loaded = {step.place: step for step in on_loading}
     computed = set()
     for step in filter(_doubts, steps):
         if step.error and not believed[step.place].error:

@@ -226,6 +226,7 @@ def fix(
     if output is not None:
         check_destination(source, Path(output))
     analysis, changes = analyse(source, question), []
+    folded = [found for found in analysis.report.contradictions if found.kind == "folded_constant"]
     for number in range(_MOST_ROUNDS):
         proto, made = _mend(
             current.proto, analysis, exact=exact, finite_inputs=finite_inputs, first=number == 0
@@ -239,4 +240,7 @@ def fix(
         save(source, current.proto if changes else None, Path(output))
     notes = analysis.report.notes + (_inexact(analysis) if exact else ())
     notes += _ranges_relied_on(analysis, changes)
-    return FixResult(current.proto, tuple(changes), replace(analysis.report, notes=notes))
+    # A rewrite can hide where a folded constant came from, but never mends it.
+    left = {(found.kind, found.name): found for found in (*folded, *analysis.report.contradictions)}
+    report = replace(analysis.report, notes=notes, contradictions=tuple(left.values()))
+    return FixResult(current.proto, tuple(changes), report)

@@ -155,10 +155,10 @@ class Reference:
         threads = _kernels.get_num_threads() if transposes else None
         x = np.ascontiguousarray(given[0])
         try:
-            plan = _core.plan(meaning.layer, x.shape, meaning.yardstick, meaning.dtype)
-            if plan.doubt == "empty_window" and meaning.yardstick.framework != "torch":
-                raise Error("a window holds no input, so the specification gives it no value")
             outputs = list(_core.run(meaning.layer, meaning.yardstick, x, weight, bias, threads))
+            by_text = meaning.yardstick.framework == "onnx" and not transposes
+            if by_text and np.isnan(outputs[0]).any() and np.isfinite(x).all():
+                raise Error("a window holds no input, so the specification gives it no value")
             if meaning.node and meaning.node.has_indices and meaning.yardstick.framework == "torch":
                 # A MaxPool node numbers positions across the tensor, and PyTorch within a plane.
                 outputs[1] = _core.run(meaning.node, _LIKE_TORCH, x, None, None, None)[1]
