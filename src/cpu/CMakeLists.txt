@@ -4,11 +4,15 @@ find_package(Threads REQUIRED)
 add_library(
   poolproof_cpu
   simd/rows.cpp
+  simd/across.cpp
+  simd/bands.cpp
+  simd/channels.cpp
   simd/fold.cpp
   simd/copy.cpp
   simd/planes.cpp
   simd/product.cpp
   cells.cpp
+  channels_last.cpp
   conv_transpose.cpp
   cpu.cpp
   integers.cpp

@@ -26,7 +26,9 @@ void CellReducer<T>::select(const Source& source, Index plane, Index channel, In
   channel_ = channel;
   channels_ = channels;
   // With many channels each tap is a stream of its own, and prefetchers follow only a few.
-  pass_taps_ = channels * Index{sizeof(T)} > 1024 ? 16 : max_taps;
+  const bool is_wide = channels * Index{sizeof(T)} > 1024;
+  pass_taps_ = is_wide ? 8 : max_taps;
+  ahead_ = source.is_tensor ? (is_wide ? 1024 : 4096) / Index{sizeof(T)} : 0;
   listed_from_ = -1;
 }
 
@@ -307,6 +309,7 @@ void CellReducer<T>::point_at_taps(const Taps& taps, simd::Pass<T>& pass) {
   if (mover == nullptr) {
     pass.source = static_cast<const T*>(source_.data) + taps.first;
     pass.taps = offsets_;
+    pass.ahead = ahead_;
     return;
   }
   T* tile = temporary(temporaries);

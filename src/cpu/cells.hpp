@@ -42,6 +42,7 @@ struct Source {
 
   /// If set, `data` is the tensor itself, and each pass moves its taps into a small tile first.
   const Mover* mover = nullptr;
+  bool is_tensor = false;  ///< The taps are read where they lie, and are worth prefetching.
 };
 
 /// Where the indices of maxima go.
@@ -136,6 +137,7 @@ class CellReducer {
   Index channel_ = 0;
   Index channels_ = 0;
   Index pass_taps_ = max_taps;
+  Index ahead_ = 0;
 
   Index offsets_[max_taps];  // From the first tap of `listed_`, starting with tap `listed_from_`.
   Index moved_offsets_[max_taps];

@@ -52,9 +52,15 @@ Schedule schedule_for(const ConvPlan& plan, int threads) {
   constexpr Index size = sizeof(T);
   Schedule s{.depth = plan.input_channels / plan.groups,
              .group_outputs = plan.output_channels / plan.groups};
+  // A plane that is one chunk is packed once for all its tiles, which can then be small.
+  const Index fitting = min(inputs_bytes / size / max(s.depth, 1), max_chunk);
+  const bool one_chunk = plan.input_plane() <= 2 * fitting;
+  const Index panel = simd::product_kernels<T>().panel;
+  s.chunk = max(ceil_div(one_chunk ? plan.input_plane() : fitting, panel), 1) * panel;
   // Enough tiles for every thread to get an equal share, with rows that fill the product's.
   const Index shares = ceil_div(threads, plan.batch * plan.groups);
-  const Index blocks = ceil_div(s.group_outputs, max_block * shares) * shares;
+  const Index most = one_chunk ? max_block / 3 : max_block;
+  const Index blocks = ceil_div(s.group_outputs, most * shares) * shares;
   s.block = min(s.group_outputs, ceil_div(s.group_outputs, 2 * blocks) * 2);
   for (int a = 0; a < 3; ++a) s.outputs.grid[a] = s.outputs.size[a] = plan.axis[a].output;
   while (s.outputs.box_cells() > sums_bytes / size / s.block) {
@@ -64,10 +70,6 @@ Schedule schedule_for(const ConvPlan& plan, int threads) {
     const int a = sizes[2] > 4 * sizes[outer] ? 2 : outer;
     sizes[a] = ceil_div(sizes[a], 2);
   }
-  const Index panel = simd::product_kernels<T>().panel;
-  const Index chunk =
-      min(min(inputs_bytes / size / max(s.depth, 1), max_chunk), plan.input_plane());
-  s.chunk = max(ceil_div(chunk, panel), 1) * panel;
   s.phases = min(plan.axis[2].stride, s.outputs.size[2]);
   s.phase_size = ceil_div(s.outputs.size[2], s.phases);
   return s;
@@ -89,7 +91,7 @@ class ProductWorker {
         plan_(call.plan),
         s_(schedule),
         panels_(s_.depth * s_.chunk),
-        weights_(s_.depth * rows),
+        weights_(s_.depth * weight_columns),
         products_(rows * s_.chunk),
         sums_(s_.block * s_.channel_size()),
         results_(s_.block * s_.outputs.size[2]) {}
@@ -104,7 +106,7 @@ class ProductWorker {
       channel_ = tile % s_.blocks() * s_.block;
       channels_ = min(s_.block, s_.group_outputs - channel_);
       outputs_ = s_.outputs.box(box % s_.outputs.count());
-      sum_tile();
+      sum_tile(tile > first && channel_ > 0);
       write_tile();
     }
     return true;
@@ -112,12 +114,14 @@ class ProductWorker {
 
  private:
   static constexpr Index rows = simd::ProductKernels<T>::rows;
+  static constexpr Index weight_columns = simd::ProductKernels<T>::a_step;
 
   static void clear(T* data, Index count) {
     std::memset(data, 0, static_cast<std::size_t>(count) * sizeof(T));
   }
 
-  void sum_tile() {
+  /// `same_box` says that the last tile differed only in its output channels.
+  void sum_tile(bool same_box) {
     for (int a = 0; a < 3; ++a) {
       const ConvAxis& axis = plan_.axis[a];
       const Index low = outputs_.first[a] + axis.begin;
@@ -129,13 +133,16 @@ class ProductWorker {
     const Index taps = plan_.kernel_plane();
     for (Index first = 0; s_.depth > 0 && first < inputs_.cells(); first += s_.chunk) {
       const Index count = min(s_.chunk, inputs_.cells() - first);
-      read_inputs(first, count);
+      if (!same_box || count < inputs_.cells()) read_inputs(first, count);
       // A later tap reaches an output from an earlier input, so the taps go backwards.
-      for (Index end = channels_ * taps; end > 0; end -= rows) {
-        const Index begin = max(end - rows, 0);
-        read_weights(channel_ * taps + begin, end - begin);
-        product_.multiply(weights_.data(), panels_.data(), s_.depth, count, products_.data(),
-                          s_.chunk);
+      const Index all = channels_ * taps;
+      for (Index begin = (all - 1) / rows * rows, end = all; end > 0; end = begin, begin -= rows) {
+        const Index column = begin % weight_columns;
+        if (end == all || column == weight_columns - rows) {
+          read_weights(channel_ * taps + begin - column, end - begin + column);
+        }
+        product_.multiply(weights_.data() + column, panels_.data(), s_.depth, count,
+                          products_.data(), s_.chunk);
         for (Index row = end - 1; row >= begin; --row) {
           spread(products_.data() + (row - begin) * s_.chunk, first, count, row / taps, row % taps);
         }
@@ -160,7 +167,7 @@ class ProductWorker {
         T* to = panels_.data() + i / panel * panel * s_.depth + i % panel;
         if (plan_.format.layout == Layout::contiguous) {
           const void* from = element(call_.input, image + channel * plane + at, element_size_);
-          copy_.read({from, plane, to, panel, s_.depth, length});
+          copy_.read({from, plane, to, panel, s_.depth, length, 8 * plane});
         } else {
           const Index step = plan_.input_channels;
           const void* from = element(call_.input, image + at * step + channel, element_size_);
@@ -173,9 +180,9 @@ class ProductWorker {
   /// Packs `count` columns of the group's weights, a matrix with a row per input channel.
   void read_weights(Index first, Index count) {
     const Index step = s_.group_outputs * plan_.kernel_plane();
-    if (count < rows) clear(weights_.data(), s_.depth * rows);
+    if (count % rows != 0) clear(weights_.data(), s_.depth * weight_columns);
     const void* from = element(call_.weight, group_ * s_.depth * step + first, element_size_);
-    copy_.read({from, step, weights_.data(), rows, s_.depth, count});
+    copy_.read({from, step, weights_.data(), weight_columns, s_.depth, count, 8 * step});
   }
 
   [[nodiscard]] Reach reach(int a, Index tap) const {

@@ -30,6 +30,8 @@ template <class T>
 bool pool_floats(const PoolCall& call) {
   if (suits_planes<T>(call)) return pool_planes<T>(call);
   if (suits_rows<T>(call)) return pool_rows<T>(call);
+  if (suits_across<T>(call)) return pool_across<T>(call);
+  if (suits_channels<T>(call)) return pool_channels<T>(call);
   return pool_tiles<T>(call);
 }
 

@@ -1,4 +1,5 @@
-// The two ways to pool contiguous planes without transposing them.
+// The quick ways to pool contiguous planes.
+#include "listing.hpp"
 #include "pooling.hpp"
 #include "runs.hpp"
 #include "scratch.hpp"
@@ -8,7 +9,6 @@ namespace poolproof::cpu {
 namespace {
 
 using detail::ceil_div;
-using detail::Divisor;
 using detail::max;
 using detail::min;
 using detail::Order;
@@ -52,28 +52,6 @@ bool with_wide_planes(const PoolCall& call, Index first, Index last, const Pool&
   return true;
 }
 
-bool has_empty_window(const PoolAxis& axis) {
-  if (axis.adaptive) return axis.input == 0;
-  return axis.dilation > min(axis.input, axis.limit) || axis.window(0).count == 0 ||
-         axis.window(axis.output - 1).count == 0;
-}
-
-/// One axis's factor of the divisor. A fixed divisor is all in the last axis.
-Index divisor_along(const PoolPlan& plan, int a, const Window& window) {
-  if (plan.per_axis_from == 0 || plan.divisor == Divisor::real_taps) return window.count;
-  if (plan.divisor == Divisor::padded_taps) return window.padded_count;
-  return a == 2 ? plan.fixed_divisor : 1;
-}
-
-template <class T>
-void list_windows(const PoolPlan& plan, int a, Index step, simd::RowWindow<T>* windows) {
-  for (Index i = 0; i < plan.axis[a].output; ++i) {
-    const Window window = plan.axis[a].window(i);
-    windows[i] = {window.first * step, window.count,
-                  static_cast<T>(divisor_along(plan, a, window))};
-  }
-}
-
 template <class T>
 void list_column_divisors(const PoolPlan& plan, Index lanes, T* divisors) {
   const PoolAxis axis = as_sliding(plan.axis[2]);
@@ -85,6 +63,18 @@ void list_column_divisors(const PoolPlan& plan, Index lanes, T* divisors) {
   for (Index i = 0; i < lanes; ++i) divisors[axis.output + i] = 1;
 }
 
+/// The kernel that walks down bands of rows, if there is one for this plan.
+template <class T>
+simd::BandsKernel<T> bands_kernel_for(const PoolPlan& plan) {
+  const PoolAxis& height = plan.axis[1];
+  const PoolAxis& width = plan.axis[2];
+  if (plan.rank != 2 || height.adaptive || width.adaptive || plan.per_axis_from == 0 ||
+      height.dilation > 1 || width.dilation > 1 || height.stride != width.stride) {
+    return nullptr;
+  }
+  return simd::bands_kernel<T>(fold_of(plan), height.kernel, width.kernel, width.stride);
+}
+
 }  // namespace
 
 template <class T>
@@ -92,23 +82,12 @@ bool suits_rows(const PoolCall& call) {
   using Rows = simd::Rows<T>;
   const PoolPlan& plan = call.plan;
   const PoolAxis columns = as_sliding(plan.axis[2]);
-  const bool is_maximum = plan.reduction == detail::Reduction::maximum;
-  if (!is_planar(plan) || !channels_are_alike(plan) || plan.order != Order::row_major ||
-      plan.rounds_every_step || call.indices != nullptr || columns.adaptive ||
-      columns.stride > Rows::max_stride || (is_maximum && plan.start == detail::Start::first_tap)) {
+  if (!is_planar(plan) || !can_list(call) || columns.adaptive ||
+      columns.stride > Rows::max_stride) {
     return false;
-  }
-  // The kernel counts columns and multiplies divisors in T, where they must be exact.
-  double taps = 1;
-  for (const PoolAxis& axis : plan.axis) {
-    if (axis.wraps || has_empty_window(axis)) return false;
-    taps *= static_cast<double>(axis.adaptive ? axis.input / axis.output + 2 : axis.kernel);
   }
   const Index reach = max(columns.input, columns.output * columns.stride + columns.extent());
-  if (taps > Rows::max_column ||
-      reach + max(columns.pad_begin, -columns.pad_begin) > Rows::max_column) {
-    return false;
-  }
+  if (reach + max(columns.pad_begin, -columns.pad_begin) > Rows::max_column) return false;
   // It also visits the taps in the padding. Narrow rows leave lanes idle that planes could fill.
   const Index lanes = simd::lanes<T>();
   return columns.kernel <= 2 * columns.input &&
@@ -118,48 +97,65 @@ bool suits_rows(const PoolCall& call) {
 template <class T>
 bool pool_rows(const PoolCall& call) {
   const PoolPlan& plan = call.plan;
-  const auto& [depth, height, _] = plan.axis;
+  const PoolAxis& height = plan.axis[1];
   const PoolAxis columns = as_sliding(plan.axis[2]);
-  const Index lanes = simd::lanes<T>();
-  const Scratch<simd::RowWindow<T>> windows(depth.output + height.output);
-  const Scratch<T> divisors(columns.output + lanes);
-  if (!windows || !divisors) return false;
-  list_windows(plan, 0, height.input * columns.input, windows.data());
-  list_windows(plan, 1, columns.input, windows.data() + depth.output);
-  list_column_divisors(plan, lanes, divisors.data());
-  const simd::Rows<T> rows{.input_plane = plan.input_plane(),
-                           .depths = windows.data(),
-                           .heights = windows.data() + depth.output,
-                           .output_depth = depth.output,
-                           .output_height = height.output,
-                           .depth_step = depth.dilation * height.input * columns.input,
-                           .height_step = height.dilation * columns.input,
-                           .width = min(columns.input, columns.limit),
-                           .output_width = columns.output,
-                           .kernel = columns.kernel,
-                           .dilation = columns.dilation,
-                           .pad = columns.pad_begin,
-                           .column_divisors = divisors.data(),
-                           .start = start_of<T>(plan),
-                           .per_axis = plan.per_axis_from == 0,
-                           .adds_zero = plan.adds_zero};
+  const Listing<T> listing(plan, 2);
+  const Scratch<T> divisors(columns.output + simd::lanes<T>());
+  if (!listing || !divisors) return false;
+  list_column_divisors(plan, simd::lanes<T>(), divisors.data());
+  const simd::Rows<T> rows{listing.listed(), columns.kernel, columns.dilation, columns.pad_begin,
+                           divisors.data()};
   const simd::RowsKernel<T> kernel = simd::rows_kernel<T>(fold_of(plan), columns.stride);
+  const simd::Bands<T> bands{rows, min(height.input, height.limit), height.kernel, height.pad_begin,
+                             kernel};
+  const simd::BandsKernel<T> bands_kernel = bands_kernel_for<T>(plan);
+  const auto pool = [&](const simd::Part<T>& part) {
+    bands_kernel != nullptr ? bands_kernel(bands, part) : kernel(rows, part);
+  };
+  constexpr Index streams = simd::Rows<T>::streams;
   const Index planes = plan.batch * plan.channels;
-  const Index plane_rows = depth.output * height.output;
+  const Index plane_rows = plan.axis[0].output * plan.axis[1].output;
   const auto pool_part = [&](Index first_plane, Index last_plane, Index first_row, Index last_row) {
     return with_wide_planes<T>(
         call, first_plane, last_plane,
         [&](const T* input, T* output, Index count, Index readable_before, Index readable) {
-          kernel(rows, {input, output, count, first_row, last_row, readable_before, readable});
+          pool({input, output, count, first_row, last_row, readable_before, readable});
         });
   };
-  const bool few_planes = planes < 2 * call.threads * rows.streams;
+  const bool few_planes = planes < 2 * call.threads * streams;
   if (few_planes && plane_rows > planes && !detail::is_16_bit(plan.format.dtype)) {
     return share_work(plane_rows, 1, call.threads,
                       [&](Index first, Index last) { return pool_part(0, planes, first, last); });
   }
-  return share_work(planes, few_planes ? 1 : rows.streams, call.threads,
+  return share_work(planes, few_planes ? 1 : streams, call.threads,
                     [&](Index first, Index last) { return pool_part(first, last, 0, plane_rows); });
+}
+
+template <class T>
+bool suits_across(const PoolCall& call) {
+  const PoolPlan& plan = call.plan;
+  const Index lanes = simd::lanes<T>();
+  return is_planar(plan) && element_size(plan.format.dtype) == sizeof(T) && can_list(call) &&
+         max(plan.axis[2].input, plan.axis[2].output) <= simd::Across::max_width &&
+         min(plan.batch * plan.channels, plan.input_plane()) >= lanes;
+}
+
+template <class T>
+bool pool_across(const PoolCall& call) {
+  const PoolPlan& plan = call.plan;
+  const Listing<T> listing(plan, 3);
+  if (!listing) return false;
+  const simd::AcrossKernel<T> kernel = simd::across_kernel<T>(fold_of(plan));
+  const Index lanes = simd::lanes<T>();
+  const Index planes = plan.batch * plan.channels;
+  return share_work(planes / lanes, 1, call.threads, [&](Index first, Index last) {
+    const Index end = last == planes / lanes ? planes : last * lanes;
+    kernel(
+        listing.listed(),
+        {static_cast<const T*>(call.input) + first * lanes * plan.input_plane(),
+         static_cast<T*>(call.output) + first * lanes * plan.output_plane(), end - first * lanes});
+    return true;
+  });
 }
 
 template <class T>
@@ -200,6 +196,10 @@ template bool suits_rows<float>(const PoolCall&);
 template bool suits_rows<double>(const PoolCall&);
 template bool pool_rows<float>(const PoolCall&);
 template bool pool_rows<double>(const PoolCall&);
+template bool suits_across<float>(const PoolCall&);
+template bool suits_across<double>(const PoolCall&);
+template bool pool_across<float>(const PoolCall&);
+template bool pool_across<double>(const PoolCall&);
 template bool suits_planes<float>(const PoolCall&);
 template bool suits_planes<double>(const PoolCall&);
 template bool pool_planes<float>(const PoolCall&);

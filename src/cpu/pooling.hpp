@@ -66,6 +66,18 @@ template <class T>
 template <class T>
 [[nodiscard]] bool suits_rows(const PoolCall& call);
 
+/// Contiguous planes with one in each lane: faster where it suits and rows do not.
+template <class T>
+[[nodiscard]] bool pool_across(const PoolCall& call);
+template <class T>
+[[nodiscard]] bool suits_across(const PoolCall& call);
+
+/// Channels-last images, a whole window at a time: faster where it suits.
+template <class T>
+[[nodiscard]] bool pool_channels(const PoolCall& call);
+template <class T>
+[[nodiscard]] bool suits_channels(const PoolCall& call);
+
 /// Contiguous planes that are one window each, with taps in the lanes: faster where it suits.
 template <class T>
 [[nodiscard]] bool pool_planes(const PoolCall& call);

@@ -189,7 +189,7 @@ class TileWorker {
   Source source_for(Index offset, Index channels, const Box& outputs) {
     const Box plane{{}, {s_.axis[0].input, s_.axis[1].input, s_.axis[2].input}};
     const void* data = element(call_.input, offset, reader_.element_size);
-    if (s_.direct) return {data, plane, s_.channels};
+    if (s_.direct) return {data, plane, s_.channels, nullptr, true};
     const Box inputs = inputs_of(outputs);
     if (inputs.cells() > s_.capacity) return {data, plane, reader_.cell_step, &reader_};
     // The next tile is further down these planes, or else in the next ones.

@@ -1,5 +1,6 @@
 #include "cases.hpp"
 
+#include <algorithm>
 #include <optional>
 
 #include <poolproof/parse.hpp>
@@ -124,6 +125,29 @@ Case random_pooling(Random& random, Index width) {
     if (element_count(input) > 300 * (width + 10)) continue;
     if (auto found = if_it_has_values(layer, input, target, draw_format(random, true)))
       return *found;
+  }
+}
+
+Case random_common_pooling(Random& random, Index width) {
+  for (;;) {
+    const Index size = random.pick({2, 3, 3, 3, 5, 9});
+    const Dims kernel{size, random.one_in(8) ? random.between(1, 9) : size};
+    const Index stride = size == 2 ? 2 : random.between(1, 2);
+    const Index pad = random.between(0, std::min(kernel[0], kernel[1]) / 2);
+    const bool ceil_mode = random.one_in(2);
+    const Dims pads = draw(random, 4, random.one_in(8) ? -1 : 0, size - 1);
+    const Layer layers[] = {
+        {2, torch::AvgPool{kernel, stride, pad, ceil_mode, random.one_in(2)}},
+        {2, torch::MaxPool{kernel, stride, pad, 1, ceil_mode}},
+        onnx::AveragePool{kernel, {stride, stride}, pads, {}, {}, Index{ceil_mode}},
+        onnx::MaxPool{kernel, {stride, stride}, pads, {}, {}, Index{ceil_mode}}};
+    const Index which = random.pick({0, 0, 1, 1, 2, 3});
+    const Index channels = random.one_in(3) ? random.pick({17, 64, 83}) : random.between(1, 9);
+    const Shape input{1, channels, random.between(1, channels > 2 ? 12 : 150), width};
+    const Target target = which < 2 ? Target::torch() : draw_onnx_target(random);
+    if (auto found = if_it_has_values(layers[which], input, target, draw_format(random, false))) {
+      return *found;
+    }
   }
 }
 

@@ -34,6 +34,7 @@ T draw_float(Values values, Random& random) {
   const double fraction = static_cast<double>(random.bits() >> 11) * 0x1p-52 - 1;
   if (values == Values::integers_and_infinities && random.one_in(200)) return Limits::infinity();
   if (values >= Values::small_integers) return from(static_cast<double>(random.between(-4, 4)));
+  if (values == Values::zeros) return from(random.pick({0.0, -0.0, -1.0}));
   if (values == Values::tiny) return from(4 * fraction * static_cast<double>(Limits::denorm_min()));
   if (values == Values::mostly_special) {
     const T rare = random.pick({Limits::quiet_NaN(), Limits::lowest(), from(-1), from(0)});
@@ -89,6 +90,9 @@ void fill(View tensor, Values values, Random& random) {
       } else {
         *at = draw_float<T>(values, random);
       }
+    }
+    if (values == Values::one_nan && tensor.size() > 0) {
+      tensor.as<T>()[random.between(0, tensor.size() - 1)] = std::numeric_limits<T>::quiet_NaN();
     }
   });
 }

@@ -38,6 +38,8 @@ enum class Values : std::uint8_t {
   ordinary,        ///< Every order of additions gives other bits.
   some_special,    ///< A few are NaN, infinite, subnormal or the largest there is.
   mostly_special,  ///< Ties, zeros of both signs, and windows with nothing finite.
+  zeros,           ///< Of both signs, and -1: ties without the NaN that calls for a slower loop.
+  one_nan,         ///< Ordinary, but for a single NaN.
   tiny,            ///< Sums and quotients are subnormal.
   any_bits,
   small_integers,  ///< Sums of products are exact.

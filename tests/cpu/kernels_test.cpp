@@ -30,8 +30,8 @@ Index rounds(Index usual) {
 
 Values any_values(Random& random) {
   using enum Values;
-  return random.pick(
-      {ordinary, ordinary, some_special, mostly_special, mostly_special, tiny, any_bits});
+  return random.pick({ordinary, ordinary, some_special, mostly_special, mostly_special, zeros,
+                      one_nan, tiny, any_bits});
 }
 
 }  // namespace
@@ -60,6 +60,19 @@ TEST_CASE("pooling equals the reference on random geometry") {
   CHECK(orders.size() == 5);
 }
 
+TEST_CASE("pooling equals the reference on common windows") {
+  using enum Values;
+  Random random(8);
+  for (Index round = 0; round < rounds(30); ++round) {
+    for (Index width = 1; width <= 70; ++width) {
+      const Case drawn = random_common_pooling(random, width);
+      INFO(drawn.description);
+      const Values values = random.pick({ordinary, ordinary, zeros, one_nan, any_values(random)});
+      REQUIRE(pool_mismatch(drawn.plan, values, random) == nothing);
+    }
+  }
+}
+
 TEST_CASE("pooling equals the reference across tiles and threads") {
   struct Large {
     const char* layer;
@@ -74,6 +87,10 @@ TEST_CASE("pooling equals the reference across tiles and threads") {
       {"avg_pool2d(2)", {1, 2100, 9, 8}},
       {"max_pool2d(3, 2, 1, return_indices=True)", {1, 70, 50, 41}},
       {"max_pool2d(2, 30, 1, dilation=60)", {1, 17, 100, 100}},
+      {"max_pool2d(13, 1, 6)", {1, 3, 210, 301}},
+      {"max_pool2d(3, 2, 1)", {3, 67, 30, 31}},
+      {"avg_pool2d((3, 5), (1, 5), 1)", {1, 37, 60, 240}},
+      {"adaptive_avg_pool2d((7, 239))", {1, 35, 300, 13}},
       {"max_pool3d(3, 2, 1)", {1, 18, 20, 21, 22}},
       {"adaptive_avg_pool2d((2, 3))", {1, 18, 90, 125}},
       {"adaptive_avg_pool2d((150, 200))", {1, 5, 7, 9}},
@@ -139,6 +156,7 @@ TEST_CASE("ConvTranspose is exact across tiles and threads") {
   const auto [layer, input] = GENERATE(table<const char*, Shape>({
       {"ConvTranspose2d(3, 50, 3, stride=2, padding=1, output_padding=1)", {1, 3, 33, 37}},
       {"ConvTranspose2d(700, 3, 2, stride=3, dilation=2)", {1, 700, 15, 17}},
+      {"ConvTranspose2d(9, 150, 3, stride=2)", {2, 9, 12, 13}},
       {"ConvTranspose1d(2, 40, 5, stride=3, padding=7, groups=2)", {2, 2, 2501}},
       {"ConvTranspose3d(2, 24, 2, stride=2, padding=1)", {1, 2, 11, 12, 13}},
   }));
@@ -199,8 +217,8 @@ TEST_CASE("a tensor of more than 2^31 elements is right", "[.huge]") {
   for (Index i = 0; i < input.view().size(); ++i) data[i] = static_cast<float>(i % 1000003) / 7;
 
   for (const Layout layout : layouts) {
-    for (const char* layer :
-         {"avg_pool2d(3, 2, 1, ceil_mode=True)", "max_pool2d(5, 5)", "adaptive_avg_pool2d(1)"}) {
+    for (const char* layer : {"avg_pool2d(3, 2, 1, ceil_mode=True)", "max_pool2d((3, 4), (5, 4))",
+                              "max_pool2d(5, 5)", "adaptive_avg_pool2d(1)"}) {
       CAPTURE(layer, name(layout));
       const Plan one = named_case(layer, image, {DType::float32, layout}).plan;
       const Plan all = named_case(layer, {images, 32, 512, 515}, one.format()).plan;

@@ -44,28 +44,13 @@ void copy(const Copy& given) {
     const auto* from = static_cast<const typename From::Stored*>(job.from) + row * job.from_step;
     auto* to = static_cast<typename To::Stored*>(job.to) + row * job.to_step;
     Index i = 0;
-    for (; i + n <= job.columns; i += n)
+    for (; i + n <= job.columns; i += n) {
       Memory<To>::store(job, Memory<From>::load(from + i), to + i);
+      prefetch(from, i + job.ahead);
+    }
     if (const Index rest = job.columns - i; rest > 0) {
       Memory<To>::store(job, Memory<From>::load(from + i, rest), to + i, rest);
     }
-  }
-}
-
-/// Transposes a square of vectors. Each round rotates the bits of an element's number by one.
-template <class D>
-HWY_INLINE void transpose_square(D d, hn::Vec<D>* rows) {
-  constexpr Index n = lanes_of<D>;
-  POOLPROOF_UNROLL
-  for (Index round = 1; round < n; round *= 2) {
-    hn::Vec<D> next[n];
-    POOLPROOF_UNROLL
-    for (Index i = 0; i < n / 2; ++i) {
-      next[i] = evens(d, rows[2 * i], rows[2 * i + 1]);
-      next[n / 2 + i] = odds(d, rows[2 * i], rows[2 * i + 1]);
-    }
-    POOLPROOF_UNROLL
-    for (Index i = 0; i < n; ++i) rows[i] = next[i];
   }
 }
 

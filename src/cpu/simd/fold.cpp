@@ -26,7 +26,7 @@ struct Access {
 };
 
 template <class Op, int Vectors, class D>
-HWY_INLINE void divide(D d, const Division<hn::TFromD<D>>& division, hn::Vec<D>* sums) {
+HWY_INLINE void finish_sums(D d, const Division<hn::TFromD<D>>& division, hn::Vec<D>* sums) {
   for (int j = 0; j < division.count; ++j) {
     const auto divisor = Op::round(d, hn::Set(d, division.divisors[j]));
     POOLPROOF_UNROLL
@@ -65,8 +65,11 @@ HWY_INLINE void fold_block(const Pass<T>& pass, Index cell, Index channel,
       }
       results[i] = Op::join(results[i], tap);
     }
+    if (pass.ahead == 0) continue;
+    POOLPROOF_UNROLL
+    for (Index i = 0; i < Vectors * n; i += line_elements<T>) prefetch(taps, pass.ahead + i);
   }
-  if constexpr (Op::is_sum) divide<Op, Vectors>(d, pass.division, results);
+  if constexpr (Op::is_sum) finish_sums<Op, Vectors>(d, pass.division, results);
   T* target = pass.target + cell * pass.target_step + channel;
   POOLPROOF_UNROLL
   for (int i = 0; i < Vectors; ++i) {

@@ -93,7 +93,7 @@ struct Copy {
   Index to_step = 0;
   Index rows = 0;  ///< Of `from`, and so is `columns`.
   Index columns = 0;
-  Index ahead = 0;         ///< A transposition prefetches this far beyond what it reads.
+  Index ahead = 0;         ///< What lies this far beyond each read is prefetched.
   bool adds_zero = false;  ///< What rounds to a 16-bit -0 is written as +0.
 };
 
@@ -108,59 +108,102 @@ struct CopyKernels {
 /// Requires a floating-point type.
 CopyKernels copy_kernels(DType dtype);
 
-/// The window of one output along the depth or the height.
+/// The window of one output along one axis.
 template <class T>
-struct RowWindow {
-  Index offset = 0;  ///< Of its first real tap, within the plane.
-  Index count = 0;
-  T divisor = 1;
+struct AxisWindow {
+  Index offset = 0;  ///< Of its first real tap, in cells of the plane.
+  Index count = 0;   ///< At least 1.
+  T divisor = 1;     ///< This axis's factor.
+  Index alike = 1;   ///< The windows from this one on that differ only by an even shift.
 };
 
-/// Row-major pooling of contiguous planes, with adjacent outputs of a row in the lanes.
+/// A pooling in row-major order whose windows are listed. Axes are depth, height and width.
 template <class T>
-struct Rows {
-  static constexpr Index max_stride = 4;
-  static constexpr Index max_column = Index{1} << 23;  ///< Columns are counted in T.
-  static constexpr Index streams = 4;  ///< It is fastest on a multiple of this many planes.
-
+struct Listed {
   Index input_plane = 0;
-  const RowWindow<T>* depths = nullptr;
-  const RowWindow<T>* heights = nullptr;
-  Index output_depth = 0;
-  Index output_height = 0;
-  Index depth_step = 0;  ///< Between a window's taps, in elements; and so is `height_step`.
-  Index height_step = 0;
-
   Index width = 0;  ///< The columns that hold real taps.
-  Index output_width = 0;
-  Index kernel = 0;
-  Index dilation = 1;
-  Index pad = 0;
-  const T* column_divisors = nullptr;  ///< One per output, and a vector's worth of ones.
-
+  Index outputs[3] = {};
+  Index steps[3] = {};  ///< Between a window's taps, in cells.
+  const AxisWindow<T>* windows[3] = {};
+  Index reach = 0;  ///< The most cells from a window's first tap to the start of its last row.
   T start = 0;
-  bool per_axis = false;
+  bool per_axis = false;  ///< Divide by each axis's factor in turn, and not by their product.
   bool adds_zero = false;
 };
 
-/// Some output rows, counted over depth and height, of some planes.
+/// Some of the work on a tensor: the output rows [first_row, last_row), counted over depth and
+/// height, of `count` planes or images.
 template <class T>
-struct RowsPart {
-  const T* input = nullptr;  ///< The first plane.
+struct Part {
+  const T* input = nullptr;  ///< The first plane or image.
   T* output = nullptr;
-  Index planes = 0;
+  Index count = 0;
   Index first_row = 0;
   Index last_row = 0;
   Index readable_before = 0;  ///< The elements before `input` that may be read and ignored.
   Index readable = 0;         ///< The same from `input` on, the planes included.
 };
 
-template <class T>
-using RowsKernel = void (*)(const Rows<T>&, const RowsPart<T>&);
+// The kernels that take a `Part` require a fold that does not round.
 
-/// Requires a fold that does not round, and a stride of at most `max_stride`.
+/// Contiguous planes, with adjacent outputs of a row in the lanes. The columns slide, and are not
+/// listed.
+template <class T>
+struct Rows {
+  static constexpr Index max_stride = 4;
+  static constexpr Index max_column = Index{1} << 30;  ///< Columns are counted in a lane.
+  static constexpr Index streams = 4;  ///< It is fastest on a multiple of this many planes.
+
+  Listed<T> listed;
+  Index kernel = 0;
+  Index dilation = 1;
+  Index pad = 0;
+  const T* column_divisors = nullptr;  ///< One per output, and a vector's worth of ones.
+};
+
+template <class T>
+using RowsKernel = void (*)(const Rows<T>&, const Part<T>&);
+
 template <class T>
 RowsKernel<T> rows_kernel(Fold fold, Index stride);
+
+/// `Rows` of 2-D planes whose height slides too, without dilation along either axis.
+template <class T>
+struct Bands {
+  static constexpr Index max_kernel = 32;  ///< Along the height.
+
+  Rows<T> rows;
+  Index height = 0;  ///< The rows that hold real taps.
+  Index kernel = 0;  ///< Along the height, and so is `pad`.
+  Index pad = 0;
+  RowsKernel<T> fallback = nullptr;  ///< For the two ends of the tensor, and for NaN.
+};
+
+template <class T>
+using BandsKernel = void (*)(const Bands<T>&, const Part<T>&);
+
+/// A kernel that loads each row once, or null. `stride` is that of both axes.
+template <class T>
+BandsKernel<T> bands_kernel(Fold fold, Index kernel_height, Index kernel_width, Index stride);
+
+/// Contiguous planes, one in each lane. It takes all rows of at least a vector's worth of planes,
+/// which have at least a vector's worth of cells.
+struct Across {
+  static constexpr Index max_width = 240;  ///< Of the input and of the output.
+};
+
+template <class T>
+using AcrossKernel = void (*)(const Listed<T>&, const Part<T>&);
+
+template <class T>
+AcrossKernel<T> across_kernel(Fold fold);
+
+/// One channels-last image, with adjacent channels in the lanes: at least a vector's worth.
+template <class T>
+using ChannelsKernel = void (*)(const Listed<T>&, Index channels, const Part<T>&);
+
+template <class T>
+ChannelsKernel<T> channels_kernel(Fold fold);
 
 /// Reduces each of `count` contiguous planes to one value, with adjacent taps in the lanes.
 template <class T>
@@ -186,11 +229,12 @@ PlanesKernel<T> planes_kernel(PlaneOrder order);
 template <class T>
 struct ProductKernels {
   static constexpr Index rows = 6;
+  static constexpr Index a_step = 8 * rows;  ///< A whole number of cache lines.
 
   /// The columns of a panel: a whole number of vectors.
   Index panel;
 
-  /// c[r][j] is the sum over k, in ascending order, of a[k][r] * b[k][j]. `a` has `rows` columns.
+  /// c[r][j] is the sum over k, in ascending order, of a[k * a_step + r] * b[k][j].
   /// `b` is stored panel by panel, each of `depth` rows. `c` has room for whole vectors.
   void (*multiply)(const T* a, const T* b, Index depth, Index columns, T* c, Index c_step);
 

@@ -27,13 +27,13 @@ HWY_INLINE void multiply_block(const T* a, const T* b, Index depth, T* c, Index 
     POOLPROOF_UNROLL
     for (V& sum : row) sum = hn::Zero(d);
   }
-  for (Index k = 0; k < depth; ++k, a += rows, b += panel_vectors * n) {
+  for (Index k = 0; k < depth; ++k, b += panel_vectors * n) {
     V inputs[Vectors];
     POOLPROOF_UNROLL
     for (int i = 0; i < Vectors; ++i) inputs[i] = hn::Load(d, b + i * n);
     POOLPROOF_UNROLL
     for (Index r = 0; r < rows; ++r) {
-      const V weight = hn::Set(d, a[r]);
+      const V weight = hn::Set(d, a[k * ProductKernels<T>::a_step + r]);
       POOLPROOF_UNROLL
       for (int i = 0; i < Vectors; ++i) sums[r][i] = hn::MulAdd(weight, inputs[i], sums[r][i]);
     }

@@ -9,116 +9,118 @@
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "simd/rows.cpp"
 #include <hwy/foreach_target.h>
-#include "simd/vectors-inl.hpp"
+#include "simd/row_taps-inl.hpp"
 // clang-format on
 
 HWY_BEFORE_NAMESPACE();
 namespace poolproof::cpu::simd::HWY_NAMESPACE {
 namespace {
 
-/// taps[p] takes every `Stride`-th element from p on. The compiler drops those that go unused.
-template <int Stride, class D>
-HWY_INLINE void load_phases(D d, const hn::TFromD<D>* from, hn::Vec<D>* taps) {
-  constexpr Index n = lanes_of<D>;
-  if constexpr (Stride == 1) {
-    taps[0] = hn::LoadU(d, from);
-  } else if constexpr (Stride == 2) {
-    const auto low = hn::LoadU(d, from);
-    const auto high = hn::LoadU(d, from + n);
-    taps[0] = evens(d, low, high);
-    taps[1] = odds(d, low, high);
-  } else if constexpr (Stride == 3) {
-    hn::LoadInterleaved3(d, from, taps[0], taps[1], taps[2]);
-  } else {
-    hn::Vec<D> low[2];
-    hn::Vec<D> high[2];
-    load_phases<2>(d, from, low);
-    load_phases<2>(d, from + 2 * n, high);
-    taps[0] = evens(d, low[0], high[0]);
-    taps[1] = evens(d, low[1], high[1]);
-    taps[2] = odds(d, low[0], high[0]);
-    taps[3] = odds(d, low[1], high[1]);
-  }
-}
-
 /// One vector of outputs in one row. Offsets are from the part's first plane.
 template <class T>
 struct Strip {
-  RowWindow<T> depth;
-  RowWindow<T> height;
-  Index column = 0;  ///< Of the first output.
-  Index input = 0;   ///< The offset of the first output's first tap, real or not.
-  Index output = 0;
+  const AxisWindow<T>* depth;
+  const AxisWindow<T>* height;
+  Index column;  ///< Of the first output.
+  Index input;   ///< The offset of the first output's first tap, real or not.
+  Index output;
 };
 
-/// Pools a strip in `Streams` planes that lie `gap` planes apart. A single stream is for leftover
-/// planes and for the two ends of the tensor, so it alone checks where it reads.
+/// Pools a strip in `Streams` planes, which lie `input_gap` and `output_gap` elements apart.
+///
+/// A single stream is the careful way, for the two ends of the tensor and for NaN: it checks where
+/// it reads, and does not hope.
 template <class T, class Op, int Stride, int Streams>
 class StripPool {
  public:
-  HWY_INLINE StripPool(const Rows<T>& rows, const RowsPart<T>& part, Index gap)
-      : rows_(rows), part_(part), gap_(gap) {}
+  HWY_INLINE StripPool(const Rows<T>& rows, const Part<T>& part, Index input_gap, Index output_gap)
+      : rows_(rows), part_(part), input_gap_(input_gap), output_gap_(output_gap) {}
 
-  HWY_INLINE void run(const Strip<T>& strip) {
+  /// Returns false if the strip needs the careful way.
+  HWY_INLINE bool run(const Strip<T>& strip) {
+    const Listed<T>& listed = rows_.listed;
     POOLPROOF_UNROLL
-    for (int s = 0; s < Streams; ++s) results_[s] = hn::Set(d, rows_.start);
-    const Index start = strip.column * Stride - rows_.pad;
-    const auto lane_starts = hn::Mul(hn::Iota(d, 0), hn::Set(d, Stride));
-    const auto columns = hn::Add(lane_starts, hn::Set(d, static_cast<T>(start)));
-    for (Index i = 0; i < strip.depth.count; ++i) {
-      Index offset = strip.input + i * rows_.depth_step;
-      for (Index j = 0; j < strip.height.count; ++j, offset += rows_.height_step) {
+    for (int s = 0; s < Streams; ++s) results_[s] = hn::Set(d, listed.start);
+    const Columns columns = lane_columns<Stride>(d, strip.column * Stride - rows_.pad);
+    Index slice = strip.input;
+    Index slices = strip.depth->count;
+    do {
+      Index offset = slice;
+      Index lines = strip.height->count;
+      do {
         fold_row(offset, columns);
-      }
+        offset += listed.steps[1];
+      } while (--lines > 0);
+      slice += listed.steps[0];
+    } while (--slices > 0);
+    if (!careful && !hopeful_.holds()) return false;
+    if constexpr (Op::is_sum) {
+      divide<Streams>(listed, strip.depth->divisor, strip.height->divisor,
+                      hn::LoadU(d, rows_.column_divisors + strip.column), results_);
     }
-    if constexpr (Op::is_sum) divide(strip);
-    const Index count = HWY_MIN(n, rows_.output_width - strip.column);
-    const Index output_gap = gap_ * rows_.output_depth * rows_.output_height * rows_.output_width;
-    POOLPROOF_UNROLL
-    for (int s = 0; s < Streams; ++s) {
-      store_first(results_[s], d, part_.output + strip.output + s * output_gap, count);
-    }
+    store(part_.output + strip.output, listed.outputs[2] - strip.column);
+    return true;
   }
 
  private:
   using D = hn::ScalableTag<T>;
   using V = hn::Vec<D>;
+  using Columns = hn::Vec<hn::RebindToUnsigned<D>>;
   static constexpr D d{};
   static constexpr Index n = lanes_of<D>;
+  static constexpr bool careful = Streams == 1;
 
-  HWY_INLINE void fold_row(Index offset, V columns) {
-    Index tap = 0;
-    if (Stride > 1 && rows_.dilation == 1) {
-      for (; tap + Stride <= rows_.kernel; tap += Stride) fold_taps<Stride>(offset + tap, columns);
+  HWY_INLINE void fold_row(Index offset, Columns columns) {
+    V taps[Streams][Stride];
+    Index left = rows_.kernel;
+    if (Stride == 1 || careful || rows_.dilation > 1) {
+      do {
+        load(offset, taps);
+        fold_tap(taps, 0, columns);
+        offset += rows_.dilation;
+      } while (--left > 0);
+      return;
     }
-    for (; tap < rows_.kernel; ++tap) fold_taps<1>(offset + tap * rows_.dilation, columns);
-  }
-
-  /// Folds `Taps` adjacent taps, and moves `columns` on to the next.
-  template <int Taps>
-  HWY_INLINE void fold_taps(Index offset, V& columns) {
-    hn::Mask<D> real[Taps];
-    POOLPROOF_UNROLL
-    for (int t = 0; t < Taps; ++t) {
-      const V width = hn::Set(d, static_cast<T>(rows_.width));
-      real[t] = hn::And(hn::Ge(columns, hn::Zero(d)), hn::Lt(columns, width));
-      columns = hn::Add(columns, hn::Set(d, static_cast<T>(rows_.dilation)));
-    }
-    POOLPROOF_UNROLL
-    for (int s = 0; s < Streams; ++s) {
-      V taps[Stride];
-      load(offset + s * gap_ * rows_.input_plane, taps);
+    load(offset, taps);
+    // Each later tap reads what the tap one stride before it read for the next output.
+    for (const T* next = part_.input + offset + Stride * (n - 1);; next += Stride) {
       POOLPROOF_UNROLL
-      for (int t = 0; t < Taps; ++t) {
-        results_[s] = hn::IfThenElse(real[t], Op::join(results_[s], taps[t]), results_[s]);
+      for (int phase = 0; phase < Stride; ++phase) {
+        if (left <= rows_.kernel - Stride) {
+          POOLPROOF_UNROLL
+          for (int s = 0; s < Streams; ++s) {
+            taps[s][phase] = slide(d, taps[s][phase], next[s * input_gap_ + phase]);
+          }
+        }
+        fold_tap(taps, phase, columns);
+        if (--left == 0) return;
       }
     }
   }
 
-  HWY_INLINE void load(Index offset, V* taps) const {
-    if (Streams > 1 ||
-        (offset >= -part_.readable_before && offset + Stride * n <= part_.readable)) {
-      return load_phases<Stride>(d, part_.input + offset, taps);
+  /// Also moves `columns` on to the next tap.
+  HWY_INLINE void fold_tap(const V (&taps)[Streams][Stride], int phase, Columns& columns) {
+    const auto real = next_tap(d, columns, rows_.listed.width, rows_.dilation);
+    POOLPROOF_UNROLL
+    for (int s = 0; s < Streams; ++s) {
+      const V tap = taps[s][phase];
+      if constexpr (Op::is_sum && !has_masked_memory) {
+        // A sum that starts at +0 is never -0, so adding +0 changes nothing.
+        results_[s] = hn::Add(results_[s], hn::IfThenElseZero(real, tap));
+      } else {
+        const V joined = careful ? Op::join(results_[s], tap) : hopeful_.join(s, results_[s], tap);
+        results_[s] = hn::IfThenElse(real, joined, results_[s]);
+      }
+    }
+  }
+
+  HWY_INLINE void load(Index offset, V (&taps)[Streams][Stride]) const {
+    if (!careful || (offset >= -part_.readable_before && offset + Stride * n <= part_.readable)) {
+      POOLPROOF_UNROLL
+      for (int s = 0; s < Streams; ++s) {
+        load_phases<Stride>(d, part_.input + offset + s * input_gap_, taps[s]);
+      }
+      return;
     }
     T copy[Stride * n] = {};
     const Index first = HWY_MAX(offset, -part_.readable_before);
@@ -127,98 +129,116 @@ class StripPool {
       std::memcpy(copy + (first - offset), part_.input + first,
                   static_cast<std::size_t>(count) * sizeof(T));
     }
-    load_phases<Stride>(d, copy, taps);
+    load_phases<Stride>(d, copy, taps[0]);
   }
 
-  HWY_INLINE void divide(const Strip<T>& strip) {
-    V divisor = hn::LoadU(d, rows_.column_divisors + strip.column);
-    if (rows_.per_axis) {
-      if (strip.depth.count > 1) divide_by(hn::Set(d, strip.depth.divisor));
-      if (strip.height.count > 1) divide_by(hn::Set(d, strip.height.divisor));
-    } else {
-      divisor = hn::Mul(divisor, hn::Set(d, strip.depth.divisor * strip.height.divisor));
-    }
-    divide_by(divisor);
-    if (rows_.adds_zero) {
+  HWY_INLINE void store(T* to, Index left) const {
+    if (left >= n) {
       POOLPROOF_UNROLL
-      for (int s = 0; s < Streams; ++s) results_[s] = hn::Add(results_[s], hn::Zero(d));
+      for (int s = 0; s < Streams; ++s) hn::StoreU(results_[s], d, to + s * output_gap_);
+    } else {
+      POOLPROOF_UNROLL
+      for (int s = 0; s < Streams; ++s) store_first(results_[s], d, to + s * output_gap_, left);
     }
-  }
-
-  HWY_INLINE void divide_by(V divisor) {
-    POOLPROOF_UNROLL
-    for (int s = 0; s < Streams; ++s) results_[s] = hn::Div(results_[s], divisor);
   }
 
   const Rows<T>& rows_;
-  const RowsPart<T>& part_;
-  Index gap_;
+  const Part<T>& part_;
+  Index input_gap_;
+  Index output_gap_;
   V results_[Streams];
+  Hopeful<Op, Streams, D> hopeful_;
 };
 
 template <class T, class Op, int Stride>
-HWY_NOINLINE void pool_singly(const Rows<T>& rows, const RowsPart<T>& part, Strip<T> strip,
-                              Index planes, Index gap) {
-  for (Index i = 0; i < planes; ++i) {
-    StripPool<T, Op, Stride, 1>(rows, part, 0).run(strip);
-    strip.input += gap * rows.input_plane;
-    strip.output += gap * rows.output_depth * rows.output_height * rows.output_width;
+HWY_NOINLINE void pool_carefully(const Rows<T>& rows, const Part<T>& part, Strip<T> strip,
+                                 Index input_gap, Index output_gap) {
+  for (Index s = 0; s < (input_gap == 0 ? 1 : Rows<T>::streams); ++s) {
+    StripPool<T, Op, Stride, 1>(rows, part, 0, 0).run(strip);
+    strip.input += input_gap;
+    strip.output += output_gap;
   }
 }
 
-/// Each stream takes its own share of the planes, so that it reads one long run of memory.
+/// Pools `count` planes from `first` on in each stream. With a gap of 0 the streams are one.
 template <class T, class Op, int Stride>
-void pool_rows(const Rows<T>& given_rows, const RowsPart<T>& given_part) {
+HWY_NOINLINE void pool_streams(const Rows<T>& given_rows, const Part<T>& given_part, Index first,
+                               Index count, Index gap) {
   constexpr Index n = lanes_of<hn::ScalableTag<T>>;
   constexpr int streams = Rows<T>::streams;
   const Rows<T> rows = given_rows;  // Vector stores may alias anything but a local.
-  const RowsPart<T> part = given_part;
-  const Index share = part.planes / streams;
-  const Index plane_rows = rows.output_depth * rows.output_height;
-  const Index row_reach = (rows.kernel - 1) * rows.dilation + Stride * n;
-  for (Index turn = 0; turn < share + part.planes % streams; ++turn) {
-    const bool in_step = turn < share;
-    const Index plane = in_step ? turn : turn + (streams - 1) * share;
-    Index z = part.first_row / rows.output_height;
-    Index y = part.first_row % rows.output_height;
-    for (Index row = part.first_row; row < part.last_row; ++row) {
-      Strip<T> strip{rows.depths[z], rows.heights[y]};
-      strip.input = plane * rows.input_plane + strip.depth.offset + strip.height.offset - rows.pad;
-      strip.output = (plane * plane_rows + row) * rows.output_width;
-      const Index reach = (streams - 1) * share * rows.input_plane +
-                          (strip.depth.count - 1) * rows.depth_step +
-                          (strip.height.count - 1) * rows.height_step + row_reach;
-      for (; strip.column < rows.output_width; strip.column += n) {
-        if (in_step && strip.input >= -part.readable_before &&
-            strip.input + reach <= part.readable) {
-          StripPool<T, Op, Stride, streams>(rows, part, share).run(strip);
-        } else {
-          pool_singly<T, Op, Stride>(given_rows, given_part, strip, in_step ? streams : 1, share);
+  const Part<T> part = given_part;
+  const Listed<T>& listed = rows.listed;
+  const Index width = listed.outputs[2];
+  const Index plane_rows = listed.outputs[0] * listed.outputs[1];
+  const Index input_gap = gap * listed.input_plane;
+  const Index output_gap = gap * plane_rows * width;
+  const Index last_start = part.readable - (streams - 1) * input_gap - listed.reach -
+                           (rows.kernel - 1) * rows.dilation - Stride * n;
+  // Windows go back and forth, which the hardware's prefetcher cannot follow. So a cursor runs
+  // ahead of them through each plane, at an even pace.
+  const Index strips = (width + n - 1) / n;
+  const Index pace = (listed.input_plane + plane_rows * strips - 1) / (plane_rows * strips);
+  const Index lead = listed.reach + 24 * line_elements<T> + part.first_row * strips * pace;
+  const Index first_z = part.first_row / listed.outputs[1];
+  const Index first_y = part.first_row % listed.outputs[1];
+  for (Index plane = first; plane < first + count; ++plane) {
+    Index cursor = plane * listed.input_plane + lead;
+    Index output = (plane * plane_rows + part.first_row) * width;
+    const AxisWindow<T>* depth = listed.windows[0] + first_z;
+    const AxisWindow<T>* height = listed.windows[1] + first_y;
+    for (Index row = part.first_row; row < part.last_row; ++row, output += width) {
+      Index input = plane * listed.input_plane + depth->offset + height->offset - rows.pad;
+      Index column = 0;
+      do {
+        const Strip<T> strip{depth, height, column, input, output + column};
+        Index ahead = cursor;
+        cursor += pace;
+        do {
+          POOLPROOF_UNROLL
+          for (int s = 0; s < streams; ++s) prefetch(part.input, ahead + s * input_gap);
+        } while ((ahead += line_elements<T>) < cursor);
+        POOLPROOF_UNROLL
+        for (int s = 0; s < streams; ++s) {
+          prefetch(part.output, strip.output + s * output_gap + 8 * line_elements<T>);
         }
-        strip.input += Stride * n;
-        strip.output += n;
-      }
-      if (++y == rows.output_height) {
-        y = 0;
-        ++z;
+        if (HWY_UNLIKELY(input < -part.readable_before || input > last_start || gap == 0 ||
+                         !(StripPool<T, Op, Stride, streams>(rows, part, input_gap, output_gap)
+                               .run(strip)))) {
+          pool_carefully<T, Op, Stride>(given_rows, given_part,
+                                        {depth, height, column, input, output + column}, input_gap,
+                                        output_gap);
+        }
+        input += Stride * n;
+      } while ((column += n) < width);
+      if (++height == listed.windows[1] + listed.outputs[1]) {
+        height = listed.windows[1];
+        ++depth;
       }
     }
   }
 }
 
-template <class T, class Op>
-RowsKernel<T> with_stride(Index stride) {
-  constexpr RowsKernel<T> kernels[Rows<T>::max_stride] = {pool_rows<T, Op, 1>, pool_rows<T, Op, 2>,
-                                                          pool_rows<T, Op, 3>, pool_rows<T, Op, 4>};
-  return kernels[stride - 1];
+/// Each stream takes its own share of the planes, so that it reads one long run of memory. Planes
+/// that are left over go with some that are done already.
+template <class T, class Op, int Stride>
+void pool_rows(const Rows<T>& rows, const Part<T>& part) {
+  constexpr Index streams = Rows<T>::streams;
+  const Index share = part.count / streams;
+  const Index rest = part.count % streams;
+  if (share > 0) pool_streams<T, Op, Stride>(rows, part, 0, share, share);
+  if (rest == 0) return;
+  if (share > 0) return pool_streams<T, Op, Stride>(rows, part, part.count - streams, 1, 1);
+  pool_streams<T, Op, Stride>(rows, part, 0, rest, 0);
 }
 
 template <class T>
 RowsKernel<T> choose(Fold fold, Index stride) {
-  if (fold == Fold::greater_or_nan) return with_stride<T, GreaterOrNan>(stride);
-  if (fold == Fold::greater) return with_stride<T, Greater>(stride);
-  if (fold == Fold::unless_less) return with_stride<T, UnlessLess>(stride);
-  return with_stride<T, Sum<Plain<T>>>(stride);
+  return with_fold<T>(fold, [stride]<class Op>(Op) {
+    constexpr RowsKernel<T> kernels[Rows<T>::max_stride] = {
+        pool_rows<T, Op, 1>, pool_rows<T, Op, 2>, pool_rows<T, Op, 3>, pool_rows<T, Op, 4>};
+    return kernels[stride - 1];
+  });
 }
 
 RowsKernel<float> float_rows(Fold fold, Index stride) { return choose<float>(fold, stride); }

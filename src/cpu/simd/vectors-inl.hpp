@@ -10,6 +10,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
+#include <type_traits>
 
 #include <hwy/highway.h>
 
@@ -28,12 +29,36 @@ inline constexpr bool is_x86_vector = HWY_ARCH_X86 && HWY_TARGET <= HWY_SSE4;
 /// Elsewhere, Highway's masked loads and stores may touch the lanes that are masked off.
 inline constexpr bool has_masked_memory = HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3;
 
+template <class T>
+inline constexpr Index line_elements = 64 / sizeof(T);
+
 /// A hint, so the address may lie outside the array.
 template <class T>
 HWY_INLINE void prefetch(const T* base, Index offset) {
   const auto bytes = static_cast<std::uintptr_t>(offset) * sizeof(T);
   // NOLINTNEXTLINE(performance-no-int-to-ptr)
   __builtin_prefetch(reinterpret_cast<const void*>(reinterpret_cast<std::uintptr_t>(base) + bytes));
+}
+
+/// A load for a vector that is used twice. GCC would repeat it as an operand of each instruction,
+/// and a load that straddles two cache lines is the scarcest thing in these loops.
+template <class D>
+HWY_INLINE hn::Vec<D> load_once(D d, const hn::TFromD<D>* from) {
+  auto v = hn::LoadU(d, from);
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2 && !defined(__clang__)
+  asm("" : "+v"(v.raw));
+#endif
+  return v;
+}
+
+/// Copies fewer than `Limit` elements without a call, which would empty every vector register.
+template <Index Limit, class T>
+HWY_INLINE void copy_few([[maybe_unused]] const T* from, [[maybe_unused]] T* to,
+                         [[maybe_unused]] Index count) {
+  if constexpr (constexpr Index half = Limit / 2; half > 0) {
+    if ((count & half) != 0) std::memcpy(to, from, half * sizeof(T));
+    copy_few<half>(from + (count & half), to + (count & half), count);
+  }
 }
 
 /// Reads `count` elements, which is at most a vector. The other lanes are zero.
@@ -44,7 +69,7 @@ HWY_INLINE hn::Vec<D> load_first(D d, const hn::TFromD<D>* from, Index count) {
   } else {
     if (count == lanes_of<D>) return hn::LoadU(d, from);
     hn::TFromD<D> buffer[lanes_of<D>] = {};
-    std::memcpy(buffer, from, static_cast<std::size_t>(count) * sizeof(*from));
+    copy_few<lanes_of<D>>(from, buffer, count);
     return hn::LoadU(d, buffer);
   }
 }
@@ -59,7 +84,7 @@ HWY_INLINE void store_first(hn::Vec<D> v, D d, hn::TFromD<D>* to, Index count) {
   } else {
     hn::TFromD<D> buffer[lanes_of<D>];
     hn::StoreU(v, d, buffer);
-    std::memcpy(to, buffer, static_cast<std::size_t>(count) * sizeof(*to));
+    copy_few<lanes_of<D>>(buffer, to, count);
   }
 }
 
@@ -83,6 +108,58 @@ HWY_INLINE hn::Vec<D> odds([[maybe_unused]] D d, [[maybe_unused]] hn::Vec<D> low
   return hn::ConcatOdd(d, high, low);
 #endif
 }
+
+#if HWY_TARGET != HWY_SCALAR
+
+/// Transposes the squares that lie within the 16-byte blocks of `Side` vectors.
+template <Index Side, class D>
+HWY_INLINE void transpose_in_blocks(D d, hn::Vec<D>* rows) {
+  POOLPROOF_UNROLL
+  for (Index round = 1; round < Side; round *= 2) {
+    hn::Vec<D> next[Side];
+    POOLPROOF_UNROLL
+    for (Index i = 0; i < Side / 2; ++i) {
+      next[2 * i] = hn::InterleaveLower(d, rows[i], rows[Side / 2 + i]);
+      next[2 * i + 1] = hn::InterleaveUpper(d, rows[i], rows[Side / 2 + i]);
+    }
+    POOLPROOF_UNROLL
+    for (Index i = 0; i < Side; ++i) rows[i] = next[i];
+  }
+}
+
+/// Transposes a square of vectors: first within blocks, where shuffles are cheapest, and then by
+/// exchanging the blocks on either side of the diagonal.
+template <class D>
+HWY_INLINE void transpose_square(D d, hn::Vec<D>* rows) {
+  constexpr Index n = lanes_of<D>;
+  constexpr Index side = 16 / sizeof(hn::TFromD<D>);
+  POOLPROOF_UNROLL
+  for (Index i = 0; i < n; i += side) transpose_in_blocks<side>(d, rows + i);
+  if constexpr (n == 4 * side) {
+    POOLPROOF_UNROLL
+    for (Index i = 0; i < n; ++i) {
+      if ((i & side) != 0) continue;
+      const auto upper = rows[i];
+      rows[i] = hn::OddEvenBlocks(hn::SwapAdjacentBlocks(rows[i + side]), upper);
+      rows[i + side] = hn::OddEvenBlocks(rows[i + side], hn::SwapAdjacentBlocks(upper));
+    }
+  }
+  if constexpr (n > side) {
+    POOLPROOF_UNROLL
+    for (Index i = 0; i < n / 2; ++i) {
+      const auto upper = rows[i];
+      rows[i] = hn::ConcatLowerLower(d, rows[i + n / 2], upper);
+      rows[i + n / 2] = hn::ConcatUpperUpper(d, rows[i + n / 2], upper);
+    }
+  }
+}
+
+#else
+
+template <class D>
+HWY_INLINE void transpose_square(D, hn::Vec<D>*) {}
+
+#endif
 
 // An encoding says how a tensor stores the values that kernels compute with.
 
@@ -240,6 +317,62 @@ struct UnlessLess {
     return Greater::join(tap, best);
   }
 };
+
+/// Turns `Count` sums into averages. `columns` is the last axis's factor of the divisor.
+template <int Count, class T, class V>
+HWY_INLINE void divide(const Listed<T>& listed, T depth, T height, V columns, V* sums) {
+  const hn::DFromV<V> d;
+  const auto divide_by = [&](V divisor) HWY_ATTR {
+    POOLPROOF_UNROLL
+    for (int i = 0; i < Count; ++i) sums[i] = hn::Div(sums[i], divisor);
+  };
+  if (listed.per_axis) {
+    if (depth != 1) divide_by(hn::Set(d, depth));
+    divide_by(hn::Set(d, height));
+    divide_by(columns);
+  } else {
+    divide_by(hn::Mul(columns, hn::Set(d, depth * height)));
+  }
+  if (listed.adds_zero) {
+    POOLPROOF_UNROLL
+    for (int i = 0; i < Count; ++i) sums[i] = hn::Add(sums[i], hn::Zero(d));
+  }
+}
+
+/// `Count` running results that take one instruction for each tap. Where NaN must win, the taps
+/// are also summed on the side, and a sum that is NaN calls for another go with `Op` itself.
+template <class Op, int Count, class D>
+struct Hopeful {
+  static constexpr bool probes = std::is_same_v<Op, GreaterOrNan>;
+  using Quick = std::conditional_t<probes, Greater, Op>;
+
+  hn::Vec<D> sums[Count];
+
+  HWY_INLINE Hopeful() {
+    POOLPROOF_UNROLL
+    for (auto& sum : sums) sum = hn::Zero(D());
+  }
+  HWY_INLINE hn::Vec<D> join(int i, hn::Vec<D> result, hn::Vec<D> tap) {
+    if constexpr (probes) sums[i] = hn::Add(sums[i], tap);
+    return Quick::join(result, tap);
+  }
+  [[nodiscard]] HWY_INLINE bool holds() const {
+    if constexpr (!probes) return true;
+    auto total = sums[0];
+    POOLPROOF_UNROLL
+    for (int i = 1; i < Count; ++i) total = hn::Add(total, sums[i]);
+    return hn::AllTrue(D(), hn::Eq(total, total));
+  }
+};
+
+/// Calls `choose` with the fold of that name, which must not round.
+template <class T, class Choose>
+auto with_fold(Fold fold, const Choose& choose) {
+  if (fold == Fold::greater_or_nan) return choose(GreaterOrNan());
+  if (fold == Fold::greater) return choose(Greater());
+  if (fold == Fold::unless_less) return choose(UnlessLess());
+  return choose(Sum<Plain<T>>());
+}
 
 }  // namespace poolproof::cpu::simd::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
