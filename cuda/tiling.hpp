@@ -1,6 +1,7 @@
 // Chooses the tiles of the contiguous pooling kernel.
 #pragma once
 
+#include <algorithm>
 #include <optional>
 
 #include <poolproof/detail/pool_plan.hpp>
@@ -21,8 +22,8 @@ struct Tile {
   bool rows_join;
   bool slices_join;
 
-  Tile(const PoolPlan& plan, const Index (&sizes)[4])
-      : size{sizes[0], sizes[1], sizes[2], sizes[3]} {
+  Tile(const PoolPlan& plan, const Index (&sizes)[4]) {
+    std::copy_n(sizes, 4, size);
     for (int a = 0; a < 3; ++a) inputs[a] = most_inputs(plan.axis[a], size[a + 1]);
     const Index height = plan.axis[1].input;
     const Index width = plan.axis[2].input;

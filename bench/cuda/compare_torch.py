@@ -35,6 +35,11 @@ shim = ctypes.CDLL(str(Path(__file__).resolve().with_name("cuda_bench_shim.so"))
 shim.shim_workloads.restype = shim.shim_run.restype = ctypes.c_char_p
 
 
+def has_plan(layer: str, dtype: Any) -> bool:
+    """PyTorch has no 16-bit avg_pool3d on the CPU, so there is no plan for one."""
+    return not layer.startswith("avg_pool3d") or dtype.itemsize > 2
+
+
 def in_layout(tensor: Tensor, channels_last: bool) -> Tensor:
     order = [0, *range(2, tensor.dim()), 1] if channels_last else list(range(tensor.dim()))
     dense = tensor.new_empty([tensor.shape[axis] for axis in order])
@@ -97,6 +102,8 @@ def compare_results(cases: int) -> bool:
         convolves = family == "conv_transpose"
         for _ in range(max(cases // 10, 1) if convolves else cases):
             layer = random_layer(draw, family, rank)
+            if not has_plan(layer, dtype):
+                continue
             shape = [2, draw.choice([3, 8, 16]), *(draw.randint(7, 20) for _ in range(rank))]
             operands = [torch.randn(shape, dtype=torch.float64)]
             if convolves:
@@ -165,6 +172,8 @@ def compare_times() -> dict[str, list[float]]:
         (1, 16), ("float32", "float16"), workloads, LAYOUTS
     ):
         name, layer = workload[:2]
+        if not has_plan(layer, getattr(torch, dtype)):
+            continue
         shape, weight = ([int(size) for size in sizes.split()] for sizes in workload[2:])
         shape[0] *= scale
         title = f"{name}/x{scale}/{dtype}/{LAYOUTS[last]}"

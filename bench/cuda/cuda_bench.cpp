@@ -5,8 +5,10 @@
 #include <algorithm>
 #include <cmath>
 #include <exception>
+#include <functional>
 #include <iostream>
 #include <optional>
+#include <stdexcept>
 #include <string>
 #include <vector>
 
@@ -53,7 +55,14 @@ void measure(benchmark::State& state, const Plan& plan, cudaStream_t stream) {
         .value();
   });
   const std::vector<double> expected = operands.sample();
-  const auto call = cudnn_call(plan, operands, stream);
+  std::function<void(Index)> call;
+  try {
+    call = cudnn_call(plan, operands, stream);
+    if (call) call(0);
+  } catch (const std::runtime_error& refusal) {
+    state.SetLabel(refusal.what());
+    call = nullptr;
+  }
   std::optional<Replay> cudnn;
   if (call) {
     cudnn.emplace(stream, operands.sets(), call);
@@ -80,12 +89,15 @@ void measure(benchmark::State& state, const Plan& plan, cudaStream_t stream) {
 }
 
 void add(const Workload& workload, Index scale, Format format, cudaStream_t stream) {
+  const Result<Plan> plan = plan_of(workload, format.layout, scale, format.dtype);
+  // PyTorch has no 16-bit avg_pool3d on the CPU, so there is no plan for one.
+  if (!plan && plan.error().kind() == ErrorKind::refused) return;
   const std::string title = std::string(workload.name) + "/x" + std::to_string(scale) + "/" +
                             std::string(name(format.dtype)) + "/" +
                             std::string(name(format.layout));
   const auto run = [=](benchmark::State& state) {
     try {
-      measure(state, *plan_of(workload, format.layout, scale, format.dtype), stream);
+      measure(state, *plan, stream);
     } catch (const std::exception& error) {
       failed = true;
       state.SkipWithError(error.what());

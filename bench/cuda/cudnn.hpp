@@ -15,6 +15,7 @@ std::string cudnn_version();
 
 /// A function that queues `plan` for one set of the operands. It is empty without cuDNN, and where
 /// cuDNN has no such layer. ConvTranspose gets its fastest algorithm that does not round to TF32.
+/// Both functions throw `std::runtime_error` if cuDNN refuses.
 std::function<void(Index)> cudnn_call(const Plan& plan, const Operands& operands,
                                       cudaStream_t stream);
 

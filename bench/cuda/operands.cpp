@@ -62,6 +62,7 @@ std::vector<double> Operands::sample() const {
   Tensor host = *Tensor::zeros(std::min<Index>(outputs_, 100'000), {memory_.view().dtype()});
   copy_elements(memory_.part(output_offset_, host.size()), host).value();
   std::vector<double> values;
+  values.reserve(static_cast<std::size_t>(host.size()));
   for (Index i = 0; i < host.size(); ++i) values.push_back(support::element_at(host, i));
   return values;
 }

@@ -255,7 +255,7 @@ struct Thread {
 
 /// The base of kernels whose threads never meet. They define `work(const Thread&)` alone.
 template <class Kernel>
-struct SinglePhase {
+struct SinglePhase {  // NOLINT(bugprone-crtp-constructor-accessibility): kernels are aggregates.
   struct State {};
 
   [[nodiscard]] POOLPROOF_DEVICE State start(const Thread& /*thread*/) const { return {}; }

@@ -11,6 +11,8 @@
 #include "geometry.hpp"
 #include "tap.hpp"
 
+// The dispatch sees to it that offsets fit 32 bits.
+// NOLINTBEGIN(bugprone-implicit-widening-of-multiplication-result)
 namespace poolproof::detail::cuda_kernels {
 
 template <class T>
@@ -105,7 +107,7 @@ struct PoolCascade {
         if (i < end - first) item[i] = Tap<T, 1>::at(from + i * step);
       }
       POOLPROOF_UNROLL
-      for (int i = 0; i < batch; ++i) sum += item[i][0];
+      for (const Tap<T, 1>& each : item) sum += each[0];
     }
     return sum;
   }
@@ -147,3 +149,4 @@ struct PoolCascade {
 };
 
 }  // namespace poolproof::detail::cuda_kernels
+// NOLINTEND(bugprone-implicit-widening-of-multiplication-result)

@@ -22,7 +22,7 @@ struct Strided {
 
   POOLPROOF_DEVICE Wide<T> operator[](Index i) const { return widen(data[i * step]); }
 
-  POOLPROOF_DEVICE Wide<T> add_to(Wide<T> sum, Index begin, Index end) const {
+  [[nodiscard]] POOLPROOF_DEVICE Wide<T> add_to(Wide<T> sum, Index begin, Index end) const {
     POOLPROOF_NO_UNROLL
     for (Index i = begin; i < end; ++i) sum += (*this)[i];
     return sum;

@@ -13,6 +13,8 @@
 #include "reducers.hpp"
 #include "tap.hpp"
 
+// The dispatch sees to it that offsets fit 32 bits.
+// NOLINTBEGIN(bugprone-implicit-widening-of-multiplication-result)
 namespace poolproof::detail::cuda_kernels {
 
 template <class T>
@@ -105,3 +107,4 @@ struct PoolGlobalMax {
 };
 
 }  // namespace poolproof::detail::cuda_kernels
+// NOLINTEND(bugprone-implicit-widening-of-multiplication-result)

@@ -13,6 +13,8 @@
 #include "geometry.hpp"
 #include "staging.hpp"
 
+// The dispatch sees to it that offsets fit 32 bits.
+// NOLINTBEGIN(bugprone-implicit-widening-of-multiplication-result)
 namespace poolproof::detail::cuda_kernels {
 
 template <class T>
@@ -124,3 +126,4 @@ struct PoolLanes {
 };
 
 }  // namespace poolproof::detail::cuda_kernels
+// NOLINTEND(bugprone-implicit-widening-of-multiplication-result)

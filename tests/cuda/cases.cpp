@@ -69,7 +69,7 @@ Layer random_torch_pool(Random& random, int rank) {
 }
 
 Layer random_onnx_pool(Random& random, int rank) {
-  const Index largest = pick<Index>(random, {2, 3, 5});
+  const auto largest = pick<Index>(random, {2, 3, 5});
   const Dims kernel = each_between(random, rank, 1, largest);
   const Dims strides = each_between(random, rank, 1, pick<Index>(random, {2, 4}));
   const Dims dilations = one_in(random, 4) ? each_between(random, rank, 1, 4) : Dims{};
@@ -95,7 +95,7 @@ Shape random_input(Random& random, int rank, Index channels, Index elements) {
   while (true) {
     Shape shape = {between(random, 1, 3), channels};
     for (int i = 0; i < rank; ++i) {
-      const Index longest = pick<Index>(random, {4, 12, 24, 200});
+      const auto longest = pick<Index>(random, {4, 12, 24, 200});
       shape.push_back(one_in(random, 8) ? pick<Index>(random, {8, 16, 32, 64})
                                         : between(random, 1, longest));
     }
@@ -131,7 +131,8 @@ Tuning cramped_tuning(Random& random) {
           .tile_threads = pick(random, {32, 64, 256}),
           .strip_rows = pick(random, {2, 5}),
           .direct_threads = pick(random, {32, 256}),
-          .global_threads = pick(random, {32, 96, 512})};
+          .global_threads = pick(random, {32, 96, 512}),
+          .uses_strips = one_in(random, 2)};
 }
 
 Case random_pool_case(Random& random) {

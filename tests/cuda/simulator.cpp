@@ -85,7 +85,9 @@ void simulate(const AnyKernel& any, const Launch& launch, bool reversed) {
   for (int b = 0; b < launch.blocks; ++b) {
     shared.poison(reversed);  // Not only NaN, because some kernels work a NaN out afresh.
     Thread thread = {nth(b, launch.blocks), launch.blocks, 0, launch.threads, shared.data()};
-    const auto state = [&] { return states.data() + any.state_bytes * std::size_t(thread.index); };
+    const auto state = [&] {
+      return states.data() + any.state_bytes * static_cast<std::size_t>(thread.index);
+    };
     int phases = 0;
     for (thread.index = 0; thread.index < launch.threads; ++thread.index) {
       const int own = any.start(any.kernel, thread, state());
