@@ -156,10 +156,10 @@ def rewrite(
         poolproof.Error: The layer's own framework does not accept the layer or the shape.
     """
     target = as_target(on, opset=opset, optimize=optimize)
-    request = _layer(layer), as_range(input), target
     options = exact, dtype, bias, tuple(zero_pad), finite_inputs, portable
+    yardstick = _yardstick(expected, target)
     try:
-        graph = _core.rewrite(*request, *options, _yardstick(expected, target))
+        graph = _core.rewrite(_layer(layer), as_range(input), target, *options, yardstick)
     except Error as error:
         if error.kind != "unsupported":
             raise

@@ -144,8 +144,8 @@ def _record(found: Rewrite, x: Any, opset: Any, mark: str) -> list[Any]:
     return [values[name] for name in found.outputs]
 
 
-def _constants(argument: str, values: Any) -> list[int]:
-    values = list(values) if isinstance(values, Sequence) else [values]
+def _constants(argument: str, given: Any) -> list[int]:
+    values = list(given) if isinstance(given, Sequence) else [given]
     if not all(isinstance(value, int) for value in values):
         raise NoRewriteError(
             f"no rewrite: {argument} is computed from a dynamic size, but must be a constant",
