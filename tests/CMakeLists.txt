@@ -25,6 +25,28 @@ function(poolproof_add_test name)
   set_tests_properties(${name} PROPERTIES LABELS "${arg_LABELS}")
 endfunction()
 
+find_package(Python3 3.10 QUIET COMPONENTS Interpreter)
+if(NOT Python3_FOUND)
+  message(WARNING "Python 3.10 or later was not found, so the poolproof command is not tested")
+endif()
+
+# poolproof_add_command_test(NAME PATTERN) registers as cli_NAME the unittest files of this folder
+# that match PATTERN. They run the command from outside, with only Python's standard library.
+function(poolproof_add_command_test name pattern)
+  if(NOT POOLPROOF_BUILD_CLI OR NOT Python3_FOUND)
+    return()
+  endif()
+  add_test(NAME cli_${name} COMMAND Python3::Interpreter -B -m unittest discover --pattern ${pattern}
+           WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
+  set_tests_properties(
+    cli_${name}
+    PROPERTIES LABELS cli
+               ENVIRONMENT
+               "PYTHONPATH=${PROJECT_SOURCE_DIR}/tests/cli;POOLPROOF_SANITIZE=${POOLPROOF_SANITIZE}"
+               ENVIRONMENT_MODIFICATION "PATH=path_list_prepend:$<TARGET_FILE_DIR:poolproof_cli>"
+               FAIL_REGULAR_EXPRESSION "Ran 0 tests")
+endfunction()
+
 add_subdirectory(core)
 add_subdirectory(fuzz)
 add_subdirectory(recorded)
@@ -34,9 +56,7 @@ add_subdirectory(cpu)
 add_subdirectory(cuda)
 add_subdirectory(conformance)
 add_subdirectory(stable)
-if(POOLPROOF_BUILD_CLI)
-  add_subdirectory(cli)
-endif()
+add_subdirectory(cli)
 
 if(POOLPROOF_INSTALL AND POOLPROOF_BUILD_CLI AND NOT CMAKE_CROSSCOMPILING)
   # A fetched Eigen is not installed, so the consumer is told where it is.

@@ -126,7 +126,7 @@ class [[nodiscard]] Result {
 template <>
 class [[nodiscard]] Result<void> {
  public:
-  // Not defaulted: `return {}` would then clear the room for the error on every success.
+  // NOLINTNEXTLINE(modernize-use-equals-default): `return {}` would then clear the error's room.
   constexpr Result() : error_(std::nullopt) {}
   constexpr Result(const Error& error) : error_(error) {}
 

@@ -5,12 +5,8 @@ add_executable(poolproof_cli ${sources})
 set_target_properties(
   poolproof_cli PROPERTIES OUTPUT_NAME poolproof RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin
                            INSTALL_RPATH "$ORIGIN/../${CMAKE_INSTALL_LIBDIR}")
-target_link_libraries(poolproof_cli PRIVATE poolproof::cpu poolproof_support CLI11::CLI11)
-foreach(library poolproof_conformance poolproof_atlas)
-  if(TARGET ${library})
-    target_link_libraries(poolproof_cli PRIVATE ${library})
-  endif()
-endforeach()
+target_link_libraries(poolproof_cli PRIVATE poolproof::cpu poolproof::conformance poolproof_atlas
+                                            poolproof_support CLI11::CLI11)
 if(TARGET poolproof::cuda)
   find_package(CUDAToolkit REQUIRED)
   target_link_libraries(poolproof_cli PRIVATE poolproof::cuda CUDA::cudart_static)

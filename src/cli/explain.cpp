@@ -89,7 +89,7 @@ Result<Answer> answer_for(const Question& q, const Target& target) {
   if (!answer) return answer;
   if (const Result<ShapeRange> output = output_on(q, target)) answer->output = *output;
   const bool may_need_mending = q.exact || is_finding(answer->comparison.verdict()) ||
-                                (answer->range && q.layer.framework() == Framework::torch);
+                                (answer->range && answer->range->node_varies());
   if (may_need_mending && target.framework() != Framework::torch) {
     answer->mend = rewrite(q.layer, q.input, target, {.exact = q.exact, .dtype = q.format.dtype});
     if (*answer->mend && !answer->mend->value().needed()) answer->mend.reset();

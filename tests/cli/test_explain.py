@@ -61,6 +61,22 @@ class ExplainTest(CommandTest):
         self.assertIsNone(entry["smallest_counterexample"])
         self.assertEqual(entry["condition"], "the same at every size")
 
+    def test_a_node_for_each_size_is_no_node_for_all(self):
+        entry = self.on("onnxruntime@1.23.2", "nn.AdaptiveAvgPool2d(2)", "1x3x?x?")
+        self.assertIn("no one node", entry["condition"])
+        self.assertEqual(entry["rewrite"]["name"], "per_axis")
+
+    def test_an_onnx_node_is_mended_towards_the_specification(self):
+        node = "MaxPool(kernel_shape=[2], strides=[2], pads=[1, 1], ceil_mode=1)"
+        entry = self.on("onnxruntime@1.23.2", node, "1x3x5")
+        self.assertEqual(entry["verdict"], "shape")
+        self.assertTrue(entry["rewrite"])
+
+    def test_equal_maxima_are_claimed_for_finite_input_only(self):
+        question = ("explain", "max_pool2d(2)", "--input", "1x1x2x8", "--on", "onnxruntime@1.23.2")
+        self.assert_has(self.call(*question).stdout, "on finite input")
+        self.assert_has(self.call(*question, "--exact").stdout, "Mend with")
+
     def test_json_has_an_entry_for_each_target(self):
         targets = [
             t["target"] for t in self.answer("explain", CEIL_PAD, "--input", "1x1x4x4")["targets"]

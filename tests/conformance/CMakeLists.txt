@@ -29,16 +29,5 @@ if(TARGET poolproof::cuda)
                                                                       "Skipped: ")
 endif()
 
-# tests/cli has the harness, and warns if there is no Python.
-find_package(Python3 3.10 QUIET COMPONENTS Interpreter)
-if(Python3_FOUND)
-  foreach(name conform diff)
-    add_test(NAME cli_${name} COMMAND Python3::Interpreter -B -m unittest test_${name}_command
-             WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
-    set_tests_properties(
-      cli_${name}
-      PROPERTIES LABELS cli
-                 ENVIRONMENT "PYTHONPATH=${PROJECT_SOURCE_DIR}/tests/cli"
-                 ENVIRONMENT_MODIFICATION "PATH=path_list_prepend:$<TARGET_FILE_DIR:poolproof_cli>")
-  endforeach()
-endif()
+poolproof_add_command_test(conform test_conform_command.py)
+poolproof_add_command_test(diff test_diff_command.py)

@@ -7,3 +7,6 @@ poolproof_add_test(
   LABELS stable)
 set_target_properties(stable_test PROPERTIES UNITY_BUILD ${POOLPROOF_UNITY_BUILD})
 target_compile_options(stable_test PRIVATE -O0)
+
+# test_package_*.py need the Python package; scripts/test-python runs them.
+poolproof_add_command_test(stable "test_command_*.py")
