@@ -35,6 +35,7 @@ class Branches(nn.Module):
 def lossy_layers():
     return Branches(
         nn.AvgPool2d(2, divisor_override=1),
+        nn.AvgPool2d(2),  # Without the table, the exporter makes one node of these two.
         nn.AvgPool2d(3, 2, 1, ceil_mode=True, divisor_override=5),
         nn.AvgPool2d(3, 2, 1, ceil_mode=True),
         nn.AvgPool2d((3, 1), 1, (1, 0)),
