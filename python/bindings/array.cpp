@@ -43,8 +43,12 @@ nb::object as_numpy(nb::handle object, std::string_view argument) {
   if (nb::isinstance(object, numpy().attr("ndarray")) || !nb::hasattr(object, "__dlpack__")) {
     return numpy().attr("asarray")(object);
   }
-  // A module's weight refuses DLPack for as long as autograd tracks it.
-  return from_dlpack(nb::hasattr(object, "detach") ? object.attr("detach")() : object, argument);
+  // A PyTorch tensor refuses DLPack while autograd tracks it, and DLPack drops a pending negation.
+  auto tensor = nb::borrow(object);
+  for (const char* method : {"detach", "resolve_neg"}) {
+    if (nb::hasattr(tensor, method)) tensor = tensor.attr(method)();
+  }
+  return from_dlpack(tensor, argument);
 }
 
 DType element_type(nb::handle array, std::string_view argument) {

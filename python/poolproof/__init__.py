@@ -5,6 +5,7 @@ from poolproof._core import Layer, Target, known_targets
 from poolproof._diff import Diff, diff
 from poolproof._error import Error
 from poolproof._explain import Explanation, TargetAnswer, explain
+from poolproof._exports import adopt as _adopt
 from poolproof._kernels import (
     adaptive_avg_pool1d,
     adaptive_avg_pool2d,
@@ -55,3 +56,5 @@ __all__ = [
     "max_pool3d",
     "set_num_threads",
 ]
+
+_adopt(__name__)

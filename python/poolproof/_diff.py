@@ -41,6 +41,9 @@ class Diff:
         """Whether every cell is within the tolerance."""
         return self.exceeding == 0
 
+    def __bool__(self) -> bool:
+        return self.ok
+
 
 def diff(expected: Any, actual: Any, *, atol: float = 0, rtol: float = 0, ulp: int = 0) -> Diff:
     """Compares two arrays of one shape and element type, by default exactly.

@@ -11,14 +11,14 @@ class Error(ValueError):
     Attributes:
         kind: `invalid` for malformed input, `refused` for what the target does not accept,
             `unsupported` for what is past poolproof's limits, `system` for memory or a file.
-        cause: For a refusal, the difference between conventions behind it; otherwise `none`.
+        cause_id: For a refusal, the difference between conventions behind it; otherwise `none`.
         attribute: The attribute or argument at fault, or an empty string.
     """
 
     def __init__(
-        self, message: str, kind: ErrorKind = "invalid", cause: str = "none", attribute: str = ""
+        self, message: str, kind: ErrorKind = "invalid", cause_id: str = "none", attribute: str = ""
     ) -> None:
         super().__init__(message)
         self.kind = kind
-        self.cause = cause
+        self.cause_id = cause_id
         self.attribute = attribute

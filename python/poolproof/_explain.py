@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from poolproof import _core
 from poolproof._core import Layer, Target
 from poolproof._error import Error
-from poolproof._shapes import ShapeLike, as_range, as_target, encodable, known_sizes
+from poolproof._shapes import ShapeLike, as_range, as_target, known_sizes, layer_text
 from poolproof._verdicts import Verdict, cause_of, is_finding, verdict_of
 
 
@@ -109,9 +109,7 @@ def explain(
     Raises:
         poolproof.Error: The layer's own framework does not accept the layer or the shape.
     """
-    if not isinstance(layer, str | Layer):
-        raise TypeError(f"layer must be text or a poolproof.Layer, not {type(layer).__name__}")
-    layer = Layer(encodable(str(layer)), weight)
+    layer = Layer(layer_text(layer), weight)
     sizes, dtype = as_range(input), _core.parse_dtype(dtype)
     if on is None:
         on = _core.known_targets()

@@ -4,7 +4,7 @@ import operator
 from collections.abc import Sequence
 
 from poolproof import _core
-from poolproof._core import Target
+from poolproof._core import Layer, Target
 from poolproof._error import Error
 
 # `1x3x?x32..512`, or for each axis a size, a `(min, max)` pair, or None for any size.
@@ -40,6 +40,8 @@ def as_target(
     on: str | Target, *, opset: int | None = None, optimize: bool | None = None
 ) -> Target:
     """The target, with those of its settings replaced that are given."""
+    if not isinstance(on, str | Target):
+        raise TypeError(f"a target must be text or a poolproof.Target, not {type(on).__name__}")
     target = Target(encodable(on)) if isinstance(on, str) else on
     if opset is not None:
         target = target.with_opset(opset)
@@ -49,3 +51,10 @@ def as_target(
 def encodable(text: str) -> str:
     """Replaces the lone surrogates that stand for stray bytes on a command line."""
     return text.encode(errors="replace").decode()
+
+
+def layer_text(layer: str | Layer) -> str:
+    """Refuses a PyTorch module, whose `str()` leaves out ceil_mode and more."""
+    if not isinstance(layer, str | Layer):
+        raise TypeError(f"a layer must be text or a poolproof.Layer, not {type(layer).__name__}")
+    return encodable(str(layer))

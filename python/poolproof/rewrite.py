@@ -163,7 +163,7 @@ def rewrite(
     except Error as error:
         if error.kind != "unsupported":
             raise
-        raise NoRewriteError(str(error), error.kind, error.cause, error.attribute) from None
+        raise NoRewriteError(str(error), error.kind, error.cause_id, error.attribute) from None
     return Rewrite(graph)
 
 

@@ -10,8 +10,8 @@ import onnx
 import onnxruntime
 import pytest
 from onnx.backend.test import loader, runner
+from poolproof._runtimes import ADAPTERS
 from poolproof.cli import main
-from poolproof.runtimes import ADAPTERS
 
 INSTALLED = f"onnxruntime@{onnxruntime.__version__}"
 

@@ -162,7 +162,7 @@ def test_an_unknown_operator_in_front_leaves_a_node_unchecked():
 def test_a_fix_for_some_sizes_says_so():
     result = fix(model_of([ceil_pad()], (1, 1, "H", "W")), on=OLD, input_shapes={"x": "1x1x4x8..9"})
     assert list(result.model.graph.input) == [value("x", [1, 1, 4, "W"])]
-    assert any("made for W=8..9" in note.text for note in result.report.notes)
+    assert any("made for W=8..9" in note.text for note in check(result.model).notes)
     for x in (normal(1, 1, 4, 8), normal(1, 1, 4, 9)):
         assert_close(run(result.model, x), poolproof.avg_pool2d(x, 3, 2, 1, ceil_mode=True))
 
@@ -306,6 +306,7 @@ def test_a_model_without_layers(tmp_path):
     [
         ({"hints": {"pol": "AvgPool2d(2)"}}, "names no pooling .* did you mean 'pool'"),
         ({"hints": {"pool": "MaxPool2d(2)"}}, "it is max_pool2d, but the node is AveragePool"),
+        ({"hints": {"pool": "AvgPool2d(3, 2, 1)"}}, "it leaves out ceil_mode"),
         ({"hints": {"pool": "AvgPool2d("}}, "the hint for 'pool'"),
         ({"hints": {"pool": "GlobalMaxPool()"}}, "must be a PyTorch layer"),
         ({"input_shapes": {"z": "1x1x4x4"}}, "no input 'z'; its inputs are 'x'"),
@@ -317,3 +318,29 @@ def test_a_model_without_layers(tmp_path):
 def test_arguments_that_do_not_fit_the_model(options, message):
     with pytest.raises(poolproof.Error, match=message):
         check(model_of([ceil_pad()]), **options)
+
+
+@pytest.mark.parametrize("options", [{"on": [OLD]}, {"hints": {"pool": object()}}])
+def test_arguments_of_the_wrong_type(options):
+    with pytest.raises(TypeError, match="must be text or a poolproof"):
+        check(model_of([ceil_pad()]), **options)
+
+
+def test_exact_keeps_nan_in_a_maximum():
+    model = model_of([node("MaxPool", "x", "y", kernel_shape=[2, 2], strides=[2, 2])])
+    x = X.copy()
+    x[0, 0, 0, 0] = x[0, 0, 3, 3] = np.nan
+    actual = run(mended_exactly := fix(model, exact=True).model, x)
+    np.testing.assert_array_equal(actual, [[[[np.nan, 8], [14, np.nan]]]])
+    assert fix(mended_exactly, exact=True).changes == ()
+    assert fix(model, exact=True, finite_inputs=True).changes == ()
+
+
+@pytest.mark.parametrize("shape", [(2, 6, 5), (2, "H", "W")])
+def test_an_adaptive_pool_that_was_traced_without_a_batch(shape):
+    model = model_of([node("GlobalAveragePool", "x", "y", "pool")], shape)
+    model.producer_name = "pytorch"
+    assert "batch_may_be_missing" in [note.id for note in check(model).notes]
+    x = normal(2, 6, 5)
+    fixed = mended(model, hints={"pool": "AdaptiveAvgPool2d(1)"})
+    assert_close(run(fixed, x), x.mean((1, 2), keepdims=True))

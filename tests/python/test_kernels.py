@@ -183,6 +183,7 @@ def test_diff():
     assert (found.ok, found.differing, found.nan_mismatches) == (False, 2, 1)
     assert (found.max_absolute, found.worst, found.border_only) == (0.5, (0, 0, 2, 1), True)
     assert poolproof.diff(expected, actual, atol=0.5).exceeding == 1
-    assert poolproof.diff(actual, actual).ok
+    assert poolproof.diff(actual, actual)
+    assert not found
     with pytest.raises(poolproof.Error, match="has shape"):
         poolproof.diff(expected, actual[0])

@@ -96,3 +96,9 @@ def test_a_tensor_is_not_copied(dtype, layout):
 def test_a_tensor_outside_the_cpus_memory_is_refused():
     with pytest.raises(poolproof.Error, match="not a dense tensor in the CPU's memory"):
         poolproof.avg_pool2d(torch.ones(1, 1, 4, 4, device="meta"), 2)
+
+
+def test_a_pending_negation_is_applied():
+    x = torch.complex(torch.zeros(1, 2), torch.tensor([[1.0, 3.0]])).conj().imag
+    assert x.is_neg()
+    assert poolproof.avg_pool1d(x, 2).item() == -2

@@ -142,7 +142,7 @@ def test_a_correct_model_comes_out_unchanged(name, tmp_path):
 @pytest.mark.parametrize("name", RE_EXPORT)
 def test_what_the_export_has_lost_needs_a_new_one(name):
     result = fix(path_of(name), hints=hints_of(name))
-    assert [finding.remedy for finding in result.report.findings] == ["re-export"]
+    assert [finding.remedy for finding in result.report.findings] == ["re_export"]
 
 
 @pytest.mark.parametrize(
@@ -203,3 +203,31 @@ def test_verify_finds_by_itself_what_check_finds(name):
     hints = hints_of(name) if name not in RE_EXPORT else {}
     report = check(path_of(name), hints=hints)
     assert verify(path_of(name), hints=hints).ok == report.ok
+
+
+@pytest.mark.parametrize("name", MENDABLE)
+def test_a_portable_fix_is_right_on_every_release(name):
+    result = fix(path_of(name), on="onnxruntime", portable=True, hints=hints_of(name))
+    assert result.ok, result.report.findings
+    assert bool(result.changes) == (name not in CORRECT)
+    for x, y in recorded(name):
+        assert_close(run(result.model, x), y)
+    for target in poolproof.known_targets():
+        assert target.framework != "onnxruntime" or check(result.model, on=target).ok
+    assert fix(result.model, on="onnxruntime", portable=True).changes == ()
+
+
+def test_a_note_names_the_other_releases_that_fail():
+    report = check(path_of("avg_ceil_pad_op18"), on="onnxruntime@1.32.0")
+    (note,) = [note for note in report.notes if note.id == "other_releases"]
+    assert report.ok
+    assert "1.23.2" in note.text
+    assert "1.30.0" not in note.text
+    assert not check(path_of("avg_ceil_pad_op18"), on="onnxruntime@1.32.0", portable=True).ok
+
+
+def test_a_result_is_true_if_it_is_ok():
+    for name, ok in (("resnetd_dyn", True), ("max_last_window_reshape", False)):
+        assert [bool(call(path_of(name))) for call in (check, fix, verify)] == [ok] * 3
+    (found,) = check(path_of("max_last_window_reshape")).findings
+    assert (found.verdict, found.cause_id) == ("shape", "folded_constant")

@@ -142,3 +142,10 @@ def test_without_onnx_runtime(command, monkeypatch):
     monkeypatch.setitem(sys.modules, "onnxruntime", None)
     assert "none is installed" in command("check", MODELS / "resnetd_dyn.onnx")
     assert "pip install onnxruntime" in command("verify", CEIL_PAD, status=2)
+
+
+def test_one_target_or_all(command, capsys):
+    command("check", CEIL_PAD, "--on", "onnxruntime@1.32.0", "--portable", status=1)
+    with pytest.raises(SystemExit, match="2"):
+        main(["check", str(CEIL_PAD), "--on", OLD, "--on", "onnxruntime"])
+    assert "--on is given twice" in capsys.readouterr().err

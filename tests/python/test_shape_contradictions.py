@@ -65,7 +65,7 @@ def test_a_model_that_the_inference_keeps_from_loading():
     assert_close(run(fix(model).model, X), Y + bias)
 
 
-@pytest.mark.parametrize(("count", "expected"), [(16, [("folded_constant", "re-export")]), (9, [])])
+@pytest.mark.parametrize(("count", "expected"), [(16, [("folded_constant", "re_export")]), (9, [])])
 def test_a_count_that_the_exporter_folded_into_a_division(count, expected):
     model = model_of(
         [dropping(), node("ReduceSum", "t,axes", "sum"), node("Div", "sum,count", "y")],
@@ -78,8 +78,8 @@ def test_a_count_that_the_exporter_folded_into_a_division(count, expected):
 def test_a_folded_constant_outlives_the_rewrite_of_its_layer():
     result = fix(MODELS / "max_last_window_reshape.onnx", on="onnxruntime@1.19.2")
     assert [change.kind for change in result.changes] == ["rewrite"]
-    assert [found.remedy for found in result.report.findings] == ["re-export"]
-    assert kinds(result.model) == [("folded_constant", "re-export")]
+    assert [found.remedy for found in result.report.findings] == ["re_export"]
+    assert kinds(result.model) == [("folded_constant", "re_export")]
 
 
 def test_a_hint_that_gives_another_shape_than_the_graph_was_built_for():
@@ -88,7 +88,7 @@ def test_a_hint_that_gives_another_shape_than_the_graph_was_built_for():
         [pool, node("Reshape", "t,shape", "y")], (1, 1, 4, 4), constants={"shape": [4]}
     )
     result = fix(model, hints={"pool": "AdaptiveAvgPool2d(3)"})
-    assert "re-export" in [found.remedy for found in result.report.findings]
+    assert "re_export" in [found.remedy for found in result.report.findings]
 
 
 def test_a_size_formula_that_is_wrong_at_some_sizes():
@@ -105,7 +105,7 @@ def test_a_size_formula_that_is_wrong_at_some_sizes():
     assert_close(run(model, X), Y)
     with pytest.raises(Exception, match="Reshape"):
         run(model, normal(1, 2, 6, 6))
-    assert kinds(model) == [("folded_constant", "re-export")]
+    assert kinds(model) == [("folded_constant", "re_export")]
 
 
 def test_a_size_that_is_read_from_the_tensor_is_right():

@@ -1,5 +1,7 @@
 """What verify runs, and what it returns."""
 
+import pickle
+
 import numpy as np
 import poolproof
 import pytest
@@ -103,3 +105,29 @@ def test_the_seed_fixes_the_inputs():
 def test_too_many_sizes_are_refused():
     with pytest.raises(poolproof.Error, match="more than 10000 combinations"):
         verify(pool_model(), sizes={"H": range(2, 2**20)})
+
+
+def test_the_error_crosses_between_processes():
+    error = VerificationError(verify(pool_model(), scaled_by(2)))
+    assert str(pickle.loads(pickle.dumps(error))) == str(error)
+    assert b"_verification" not in pickle.dumps(error)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_a_lost_zero_shows_with_any_seed(seed):
+    pool = {"kernel_shape": [3, 3], "strides": [2, 2]}
+    model = model_of(
+        [node("Pad", "x,pads", "t"), node("MaxPool", "t", "y", **pool)],
+        constants={"pads": [0, 0, 1, 1] * 2},
+    )
+    fused = model_of([node("MaxPool", "x", "y", pads=[1] * 4, **pool)])
+    assert not verify(model, fused, seed=seed)
+
+
+def test_small_half_precision_outputs_are_not_lost_in_the_tolerance():
+    small, larger = (
+        model_of([node("Mul", "x,c", "y")], constants={"c": np.float16(c)}, dtype=10)
+        for c in (1e-3, 1.2e-3)
+    )
+    assert verify(small)
+    assert not verify(small, larger)

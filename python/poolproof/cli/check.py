@@ -21,7 +21,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    report = check(arguments.model, on=arguments.on, **model_options.model_options(arguments))
+    report = check(
+        arguments.model,
+        on=arguments.on,
+        portable=arguments.portable,
+        **model_options.model_options(arguments),
+    )
     if arguments.json:
         print_json(report.to_json())
     else:

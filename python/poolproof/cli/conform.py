@@ -15,11 +15,11 @@ from pathlib import Path
 from typing import Any
 
 from poolproof import Error, Target, conformance
+from poolproof._runtimes import ADAPTERS, backend_tests
+from poolproof._runtimes.isolated import IsolatedRuntime
+from poolproof._runtimes.models import check_opset
 from poolproof._shapes import as_target
 from poolproof.cli.output import print_json, print_line
-from poolproof.runtimes import ADAPTERS, backend_tests
-from poolproof.runtimes.isolated import IsolatedRuntime
-from poolproof.runtimes.models import check_opset
 
 EXAMPLE = "poolproof-onnx conform --runtime onnxruntime --opset 22 --junit report.xml"
 

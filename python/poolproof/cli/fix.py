@@ -60,6 +60,7 @@ def run(arguments: argparse.Namespace) -> int:
         arguments.model,
         arguments.output,
         on=arguments.on,
+        portable=arguments.portable,
         exact=arguments.exact,
         finite_inputs=arguments.finite_inputs,
         **model_options.model_options(arguments),

@@ -45,6 +45,9 @@ class Verification:
         """Whether the three agree."""
         return not self.problems
 
+    def __bool__(self) -> bool:
+        return self.ok
+
 
 class Replacement:
     """A PyTorch layer in the three forms that an exporter needs to swap it for a rewrite.

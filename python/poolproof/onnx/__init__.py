@@ -1,5 +1,6 @@
 """Checks, mends and verifies the pooling and convolution nodes of ONNX models."""
 
+from poolproof._exports import adopt as _adopt
 from poolproof.onnx._check import check
 from poolproof.onnx._fix import Change, FixResult, fix
 from poolproof.onnx._report import Contradiction, NodeReport, Note, Report
@@ -21,3 +22,5 @@ __all__ = [
     "fix",
     "verify",
 ]
+
+_adopt(__name__)

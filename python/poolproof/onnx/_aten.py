@@ -57,7 +57,7 @@ def _argument(node: NodeProto, inputs: list[Value], position: int, name: str, ra
     given = inputs[position]
     value = _output_size(given, inputs[0], rank) if name == "output_size" else given.numbers()
     if value is None:
-        raise UncheckedError(f"Its {name} is computed at run time.", "re-export", _RE_EXPORT)
+        raise UncheckedError(f"Its {name} is computed at run time.", "re_export", _RE_EXPORT)
     return value
 
 
@@ -66,7 +66,7 @@ def aten_layer(node: NodeProto, inputs: list[Value], *, indices: bool) -> Layer:
     name = function_name(node) or ""
     pool = _POOL.fullmatch(name)
     if pool is None:
-        raise UncheckedError(f"poolproof does not read ATen's {name}.", "re-export", _RE_EXPORT)
+        raise UncheckedError(f"poolproof does not read ATen's {name}.", "re_export", _RE_EXPORT)
     arguments: dict[str, object] = {"return_indices": True} if indices else {}
     for position, parameter in enumerate(_PARAMETERS[pool[1]], 1):
         value = _argument(node, inputs, position, parameter, int(pool[2]))

@@ -32,6 +32,7 @@ class Question:
     target_source: Literal["given", "installed", "newest"]
     input_shapes: Mapping[str, ShapeLike]
     hints: Hints
+    portable: bool
 
     @staticmethod
     def of(
@@ -39,6 +40,7 @@ class Question:
         optimize: bool | None,
         input_shapes: Mapping[str, ShapeLike] | None,
         hints: Mapping[str, str | Layer] | None,
+        portable: bool = False,
     ) -> "Question":
         source: Literal["given", "installed", "newest"] = "given"
         if on is None:
@@ -48,7 +50,9 @@ class Question:
                 on, source = "onnxruntime", "newest"
             else:
                 on, source = f"onnxruntime@{onnxruntime.__version__}", "installed"
-        return Question(as_target(on, optimize=optimize), source, input_shapes or {}, Hints(hints))
+        return Question(
+            as_target(on, optimize=optimize), source, input_shapes or {}, Hints(hints), portable
+        )
 
 
 @dataclass(frozen=True)
@@ -117,7 +121,11 @@ def analyse(model: Model, question: Question) -> Analysis:
         steps = Walk(model, inputs, partial(true_outputs, question.hints)).steps
         if question.hints:
             check_hints(steps, question.hints)
-        sites = [judge(step, question.hints, target) for step in steps if is_site(step.node)]
+        sites = [
+            judge(step, question.hints, target, portable=question.portable)
+            for step in steps
+            if is_site(step.node)
+        ]
         reshaped = {
             site.step.place
             for site in sites
@@ -144,6 +152,7 @@ def check(
     *,
     on: str | Target | None = None,
     optimize: bool | None = None,
+    portable: bool = False,
     input_shapes: Mapping[str, ShapeLike] | None = None,
     hints: Mapping[str, str | Layer] | None = None,
 ) -> Report:
@@ -153,11 +162,12 @@ def check(
         model: A path or a `ModelProto`. External weights are not read.
         on: The target, by default the installed ONNX Runtime. The opset is the model's.
         optimize: Whether the runtime's graph optimiser is on, if not as in the target.
+        portable: A node is also a finding if any known ONNX Runtime gets it wrong.
         input_shapes: Shapes or ranges for inputs whose sizes or rank the file leaves open.
         hints: For a node's name, the PyTorch layer that it was exported from.
 
     Raises:
         poolproof.Error: The file is not a whole ONNX model, or an argument does not fit it.
     """
-    question = Question.of(on, optimize, input_shapes, hints)
+    question = Question.of(on, optimize, input_shapes, hints, portable)
     return analyse(load(model), question).report

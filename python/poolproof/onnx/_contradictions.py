@@ -111,7 +111,7 @@ def _doubts(step: Step) -> frozenset[Place]:
 
 def _folded(step: Step, cause: str) -> Conflict:
     report = Contradiction(
-        kind="folded_constant", name=step.name, cause=cause, remedy="re-export", advice=_RE_EXPORT
+        kind="folded_constant", name=step.name, cause=cause, remedy="re_export", advice=_RE_EXPORT
     )
     return Conflict(report, _doubts(step))
 

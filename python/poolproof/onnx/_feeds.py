@@ -117,3 +117,11 @@ def make_feeds(
         else:
             raise Error(f"input '{entry.name}' holds {dtype}; give an array for it", "unsupported")
     return feeds
+
+
+def below_zero(feeds: Mapping[str, Any], given: Mapping[str, Any]) -> dict[str, Any]:
+    """The same with every random float negative."""
+    return {
+        name: array if name in given or array.dtype.kind != "f" else np.asarray(-np.abs(array))
+        for name, array in feeds.items()
+    }

@@ -61,7 +61,7 @@ class Model:
             yield
         except Error as error:
             name = f"'{self.path}'" if self.path else "the model"
-            raise Error(f"{name}: {error}", error.kind, error.cause, error.attribute) from None
+            raise Error(f"{name}: {error}", error.kind, error.cause_id, error.attribute) from None
 
 
 def _varint(data: bytes, position: int) -> tuple[int, int]:

@@ -2,17 +2,17 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cache, partial
 from typing import cast
 
 from poolproof import _core, rewrite
-from poolproof._core import Target
+from poolproof._core import Layer, Target
 from poolproof._error import Error
 from poolproof._shapes import known_sizes
 from poolproof._verdicts import Verdict, cause_of, is_finding, verdict_of
 from poolproof.onnx import _metadata
 from poolproof.onnx._hints import Hints
-from poolproof.onnx._layers import UncheckedError
+from poolproof.onnx._layers import UncheckedError, is_plain_conv
 from poolproof.onnx._meaning import (
     TORCH,
     Meaning,
@@ -40,6 +40,10 @@ class Site:
     pad: ZeroPad | None = None
     # Whether its attributes make no sense under any convention.
     is_malformed: bool = False
+    # For a node that is right on the target, the releases of ONNX Runtime that get it wrong.
+    wrong_on: tuple[str, ...] = ()
+    # Whether its finding is on one of those.
+    portable: bool = False
 
     def rewritten(
         self, *, exact: bool = False, finite_inputs: bool = False, portable: bool = False
@@ -55,7 +59,7 @@ class Site:
             bias=self.meaning.layer.operation.startswith("conv") and any(self.step.node.input[2:3]),
             zero_pad=self.pad.amounts if self.pad else (),
             finite_inputs=finite_inputs,
-            portable=portable,
+            portable=portable or self.portable,
             expected=self.meaning.yardstick,
         )
 
@@ -108,6 +112,9 @@ def _against_node(report: NodeReport, meaning: Meaning, face: Meaning) -> NodeRe
             shapes = [_core.shape_text(plan.output_shape) for plan in (expected, stated)]
             verdict: Verdict = "shape"
             cause = "The output is {} in PyTorch and {} in the file.".format(*shapes)
+        elif meaning.layer.spatial_rank != len(stated.input_shape) - 2 and _varies(meaning):
+            # The node takes an unbatched input for a batch, which a larger size will show.
+            continue
         else:
             comparison = _core.compare_plans(expected, stated)
             verdict, cause = verdict_of(comparison), comparison.explain("in PyTorch", "in the file")
@@ -133,7 +140,7 @@ def _frozen(report: NodeReport, step: Step, meaning: Meaning) -> NodeReport:
             cause="The exporter turned output_size into one output_padding, which is right only "
             "for inputs like the traced one.",
             cause_id="frozen_output_size",
-            remedy="re-export",
+            remedy="re_export",
             advice="Re-export the model with a fixed input size, or with the layer's largest "
             "output_padding and a slice to the wanted size after it.",
         )
@@ -223,8 +230,7 @@ def _with_remedy(site: Site) -> NodeReport:
     )
 
 
-def judge(step: Step, hints: Hints, model_target: Target) -> Site:
-    """The verdict on a node for which `is_site` holds."""
+def _on_target(step: Step, hints: Hints, model_target: Target) -> Site:
     target = model_target.with_opset(step.scope.opsets[""])
     shapes = [
         known_sizes(values[0].range) if values and values[0].shape is not None else None
@@ -259,4 +265,35 @@ def judge(step: Step, hints: Hints, model_target: Target) -> Site:
         site = replace(site, report=_with_fusion(site))
     except Error as error:
         return Site(step, target, unchecked(cause=f"The node could not be checked. {error}."))
+    return site
+
+
+@cache
+def _releases(opset: int, optimize: bool) -> list[Target]:
+    """The known releases of ONNX Runtime that load the opset."""
+    plain = Layer("GlobalMaxPool()")
+    return [
+        target
+        for target in _core.known_targets(opset, optimize)
+        if target.framework == "onnxruntime"
+        and not _core.compare(plain, (1, 1, 1), target).is_finding
+    ]
+
+
+def judge(step: Step, hints: Hints, target: Target, *, portable: bool = False) -> Site:
+    """The verdict on a node for which `is_site` holds."""
+    site = _on_target(step, hints, target)
+    if site.meaning is None:
+        return site
+    # Every release agrees on a Conv with explicit pads, and a rewrite holds on all of them.
+    is_settled = is_plain_conv(step.node) or _metadata.mark_of(step.node) is not None
+    if not (site.report.is_finding or is_settled) and (
+        portable or target.framework == "onnxruntime"
+    ):
+        others = (_on_target(step, hints, t) for t in _releases(site.target.opset, target.optimize))
+        failing = [other for other in others if other.meaning and other.report.is_finding]
+        if portable and failing:
+            site = replace(failing[-1], target=site.target, portable=True)
+        else:
+            site = replace(site, wrong_on=tuple(str(other.target) for other in failing))
     return replace(site, report=_with_remedy(site))

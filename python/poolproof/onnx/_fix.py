@@ -15,9 +15,8 @@ from poolproof.onnx._check import Analysis, Question, analyse
 from poolproof.onnx._file import ModelLike, PathLike, load
 from poolproof.onnx._findings import Site, described
 from poolproof.onnx._graph import node_name
-from poolproof.onnx._inputs import ANY_SIZE
 from poolproof.onnx._layers import is_layer
-from poolproof.onnx._metadata import Mark, mark_of
+from poolproof.onnx._metadata import Mark, mark_of, record_ranges
 from poolproof.onnx._report import FORMAT_VERSION, Note, Report, as_json
 from poolproof.onnx._save import check_destination, save
 from poolproof.onnx._splice import Editor
@@ -64,6 +63,9 @@ class FixResult:
     def ok(self) -> bool:
         """Whether no finding remains."""
         return self.report.ok
+
+    def __bool__(self) -> bool:
+        return self.ok
 
     def to_json(self) -> dict[str, Any]:
         """What `poolproof-onnx fix --json` prints."""
@@ -117,7 +119,7 @@ def _chosen_rewrite(
         return None
     found = None
     # The nodes of a rewrite are right only together, so none of them is made exact by itself.
-    if exact and site.report.verdict != "identical" and mark_of(site.step.node) is None:
+    if exact and mark_of(site.step.node) is None:
         with suppress(Error):
             found = site.rewritten(exact=True, finite_inputs=finite_inputs, portable=portable)
     if found is None and (site.report.is_finding or portable):
@@ -163,7 +165,10 @@ def _mend(
     for report, declaration in declarations:
         editor.declare(*declaration)
         changes.append(Change(kind="declared_shape", name=report.name, description=report.cause))
-    return editor.finish(), changes
+    mended = editor.finish()
+    if first and rewrites and (ranges := analysis.inputs.narrowed_ranges()):
+        record_ranges(mended, ranges)
+    return mended, changes
 
 
 def _inexact(analysis: Analysis) -> tuple[Note, ...]:
@@ -180,25 +185,13 @@ def _inexact(analysis: Analysis) -> tuple[Note, ...]:
     return (Note("not_exact", text, tuple(dict.fromkeys(names))),) if names else ()
 
 
-def _ranges_relied_on(analysis: Analysis, changes: list[Change]) -> tuple[Note, ...]:
-    """A file can declare a fixed size, but not a range."""
-    inputs = analysis.inputs
-    ranges = [
-        "{}={}..{}".format(name, *inputs.ranges[name])
-        for name in inputs.dynamic
-        if inputs.ranges[name] != ANY_SIZE
-    ]
-    names = tuple(change.name for change in changes if change.kind == "rewrite")
-    text = f"The rewrites were made for {', '.join(ranges)}, and may be wrong at other sizes."
-    return (Note("input_range", text, names),) if ranges and names else ()
-
-
 def fix(
     model: ModelLike,
     output: PathLike | None = None,
     *,
     on: str | Target | None = None,
     optimize: bool | None = None,
+    portable: bool = False,
     exact: bool = False,
     finite_inputs: bool = False,
     input_shapes: Mapping[str, ShapeLike] | None = None,
@@ -219,7 +212,7 @@ def fix(
     Raises:
         poolproof.Error: As for `check`, or the output cannot be written.
     """
-    question = Question.of(on, optimize, input_shapes, hints)
+    question = Question.of(on, optimize, input_shapes, hints, portable)
     if question.target.framework == "torch":
         raise Error("the target is torch, which runs no ONNX model", attribute="on")
     current = source = load(model)
@@ -239,7 +232,6 @@ def fix(
     if output is not None:
         save(source, current.proto if changes else None, Path(output))
     notes = analysis.report.notes + (_inexact(analysis) if exact else ())
-    notes += _ranges_relied_on(analysis, changes)
     # A rewrite can hide where a folded constant came from, but never mends it.
     left = {(found.kind, found.name): found for found in (*folded, *analysis.report.contradictions)}
     report = replace(analysis.report, notes=notes, contradictions=tuple(left.values()))

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from poolproof._core import Layer
 from poolproof._error import Error
+from poolproof._shapes import layer_text
 from poolproof.onnx._layers import call_text, parse
 
 # `output_size=?`, or any expression that is not made of numbers, such as `x.shape[2:]`.
@@ -25,7 +26,7 @@ class Hint:
 
     @staticmethod
     def read(node: str, layer: str | Layer) -> "Hint":
-        text = str(layer)
+        text = layer_text(layer)
         transposes = "convtranspose" in text.lower().replace("_", "") and len(text) < 4096
         plain = _COMPUTED_OUTPUT_SIZE.sub("", text) if transposes else text
         try:
@@ -43,6 +44,19 @@ class Hint:
             sizes = {**layer.attributes, "output_size": (1, *layer.attributes["output_size"])}
             return parse(call_text(layer.name.replace("1d", "2d"), sizes))
         return layer
+
+    def require_flags(self, layer: Layer, node: Layer) -> None:
+        """A printed module leaves these out, so a default must not overrule the node."""
+        has, wants = node.attributes, layer.attributes
+        clashes = {
+            "ceil_mode": has.get("ceil_mode") and wants.get("ceil_mode") is False,
+            "count_include_pad": any(has.get("pads", ()))
+            and not has.get("count_include_pad")
+            and wants.get("count_include_pad"),
+        }
+        for flag, clash in clashes.items():
+            if clash and flag not in self.text:
+                raise Error(f"it leaves out {flag}, but the node does not have the default")
 
     def agrees_with(self, layer: Layer) -> bool:
         """Whether a node that was mended as `layer` was mended as the hint says."""

@@ -80,6 +80,11 @@ class Inputs:
         """The dimensions that can take more than one size."""
         return [name for name, (low, high) in self.ranges.items() if low < high]
 
+    def narrowed_ranges(self) -> str:
+        """The dynamic dimensions that the caller has limited, as `H=8..9, W=1..64`."""
+        limited = [name for name in self.dynamic if self.ranges[name] != ANY_SIZE]
+        return ", ".join("{}={}..{}".format(name, *self.ranges[name]) for name in limited)
+
     def narrowed(self, ranges: Mapping[str, tuple[int, int]]) -> Inputs:
         return Inputs(self.axes, {**self.ranges, **ranges})
 

@@ -18,7 +18,7 @@ CONVOLUTIONS = ("Conv", "ConvTranspose")
 OTHER_POOLS = ("LpPool", "GlobalLpPool", "QLinearAveragePool", "NhwcMaxPool")
 
 # What mends a finding: `fix` alone, `fix` with a hint, an input shape, or a new export.
-Remedy = Literal["fix", "hint", "input_shape", "re-export"]
+Remedy = Literal["fix", "hint", "input_shape", "re_export"]
 
 _DTYPES: dict[int, str] = {
     TensorProto.FLOAT: "float32",
@@ -45,6 +45,11 @@ class UncheckedError(Exception):
 def is_layer(node: NodeProto) -> bool:
     """Whether the node is a standard operator that the library has rules for."""
     return is_op(node, *POOLS, *CONVOLUTIONS)
+
+
+def is_plain_conv(node: NodeProto) -> bool:
+    """Whether the node is a Conv whose padding is spelled out."""
+    return is_op(node, "Conv") and attribute(node, "auto_pad", "NOTSET") == "NOTSET"
 
 
 @lru_cache(maxsize=4096)

@@ -152,6 +152,8 @@ def _from_hint(
         layer = hint.layer(_layers.weight_of(step.node, step.inputs), input)
         if node is not None and layer.operation != node.operation:
             raise Error(f"it is {layer.name}, but the node is {node.name}")
+        if node is not None:
+            hint.require_flags(layer, node)
         if layer.operation == "max_pool":
             arguments = {**layer.attributes, "return_indices": indices}
             layer = _layers.parse(_layers.call_text(layer.name, arguments))

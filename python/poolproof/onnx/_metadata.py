@@ -4,7 +4,7 @@ import json
 import re
 from dataclasses import asdict, dataclass
 
-from onnx import NodeProto
+from onnx import ModelProto, NodeProto
 
 _FX_NODE = "pkg.torch.onnx.fx_node"
 _CLASS_HIERARCHY = "pkg.torch.onnx.class_hierarchy"
@@ -17,6 +17,7 @@ _MOST_CHARACTERS = 4096
 
 _MARK_PREFIX = "poolproof: "
 _MARK_VERSION = 1
+_RANGES_KEY = "poolproof.input_ranges.v1"
 
 
 def _entry(node: NodeProto, key: str) -> str:
@@ -80,3 +81,17 @@ def mark_of(node: NodeProto) -> Mark | None:
     except (KeyError, RecursionError, ValueError):
         return None
     return Mark(*values) if all(isinstance(value, str) for value in values) else None
+
+
+def record_ranges(model: ModelProto, ranges: str) -> None:
+    """An input's type can hold a fixed size, but not the range that rewrites were made for."""
+    for entry in model.metadata_props:
+        if entry.key == _RANGES_KEY:
+            entry.value += f", {ranges}"
+            return
+    model.metadata_props.add(key=_RANGES_KEY, value=ranges)
+
+
+def ranges_relied_on(model: ModelProto) -> str:
+    """What `record_ranges` wrote."""
+    return next((entry.value for entry in model.metadata_props if entry.key == _RANGES_KEY), "")

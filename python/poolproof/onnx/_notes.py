@@ -47,7 +47,18 @@ def _may_lack_output_size(site: Site) -> bool:
     return is_op(node, "ConvTranspose") and _is_dynamic(site) and strided and from_tracer
 
 
+def _may_be_unbatched(site: Site) -> bool:
+    is_global = is_op(site.step.node, "GlobalAveragePool", "GlobalMaxPool")
+    return is_global and len(site.report.input_shape or ()) == 3
+
+
 _LOSSES: list[tuple[str, Callable[[Site], bool], str]] = [
+    (
+        "batch_may_be_missing",
+        _may_be_unbatched,
+        "2-D adaptive pooling of an input without a batch axis is exported as pooling of the last "
+        "axis alone. If a layer was 2-D, give it with --hint.",
+    ),
     (
         "divisor_override_unrecorded",
         _may_lack_divisor,
@@ -90,5 +101,15 @@ def notes(model: Model, steps: list[Step], sites: list[Site]) -> Iterator[Note]:
             "on it may fail, and an exporter may have folded that size into a constant."
         )
         yield Note("inference_differs", text, nodes)
+    for releases in dict.fromkeys(site.wrong_on for site in sites if site.wrong_on):
+        versions = ", ".join(release.partition("@")[2] for release in releases)
+        text = f"Right here, but not on ONNX Runtime {versions}. `fix --portable` mends that too."
+        nodes = tuple(site.report.name for site in sites if site.wrong_on == releases)
+        yield Note("other_releases", text, nodes)
+    if ranges := _metadata.ranges_relied_on(model.proto):
+        text = f"The rewrites were made for {ranges}, and may be wrong at other sizes."
+        marks = ((step, _metadata.mark_of(step.node)) for step in steps)
+        names = dict.fromkeys(step.scope.prefix + mark.replaces for step, mark in marks if mark)
+        yield Note("input_range", text, tuple(names))
     if nodes := tuple(step.name for step in steps if step.node.op_type in _RELATED_OPERATORS):
         yield Note("operator_not_covered", "poolproof has no rules for these operators.", nodes)

@@ -20,7 +20,7 @@ from poolproof.onnx import _graph as graphs
 from poolproof.onnx._control_flow import run_control_flow
 from poolproof.onnx._file import Model
 from poolproof.onnx._hints import Hints
-from poolproof.onnx._layers import UncheckedError
+from poolproof.onnx._layers import UncheckedError, is_plain_conv
 from poolproof.onnx._meaning import Meaning, is_site, meaning_of
 from poolproof.onnx._runtime import RunError, Session
 from poolproof.onnx._scopes import Scope, Step, function_scope, subgraph_scope
@@ -45,10 +45,6 @@ def _value_of(array: Any) -> Value:
     return Value(helper.np_dtype_to_tensor_dtype(array.dtype), array.shape, data)
 
 
-def _is_plain_conv(node: NodeProto) -> bool:
-    return graphs.is_op(node, "Conv") and graphs.attribute(node, "auto_pad", "NOTSET") == "NOTSET"
-
-
 class Reference:
     """A model, ready to run. `run` raises `RunError` for an input that it does not take."""
 
@@ -68,7 +64,7 @@ class Reference:
         if graphs.call_key(node) in self._functions:
             return True
         if is_site(node):
-            return not _is_plain_conv(node)
+            return not is_plain_conv(node)
         return any(self._is_ours(n) for graph in graphs.subgraphs(node) for n in graph.node)
 
     def _run(self, scope: Scope, arrays: Arrays) -> list[Any]:

@@ -29,7 +29,7 @@ class NodeReport:
         smallest_counterexample: For a finding, the smallest input of the node that shows it.
         failing_sizes: For a finding, small sizes of the model's dynamic dimensions that show it,
             if some were found.
-        remedy: What mends a finding: `fix`, `hint`, `input_shape`, `re-export`, or None.
+        remedy: What mends a finding: `fix`, `hint`, `input_shape`, `re_export`, or None.
         advice: The same in a sentence.
     """
 
@@ -64,16 +64,23 @@ class Contradiction:
         kind: `declared_shape`; `folded_constant`, for a size that the exporter built into the
             graph; or `inferred_shape`, where the runtime acts on ONNX's wrong inference.
         name: The value that is declared, or the node that does not fit.
+        verdict: Always `shape`.
         cause: What does not fit, in a sentence.
-        remedy: `fix` or `re-export`; None where `fix` must first be able to mend a node.
+        cause_id: The same as `kind`, under the name that a node's finding has.
+        remedy: `fix` or `re_export`; None where `fix` must first be able to mend a node.
         advice: The same in a sentence.
     """
 
     kind: Literal["declared_shape", "folded_constant", "inferred_shape"]
     name: str
+    verdict: Verdict = "shape"
     cause: str
+    cause_id: str = field(init=False)
     remedy: Remedy | None
     advice: str
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "cause_id", self.kind)
 
 
 @dataclass(frozen=True)
@@ -122,6 +129,9 @@ class Report:
     def ok(self) -> bool:
         """Whether there is no finding."""
         return not self.findings
+
+    def __bool__(self) -> bool:
+        return self.ok
 
     def to_json(self) -> dict[str, Any]:
         """What `poolproof-onnx check --json` prints."""

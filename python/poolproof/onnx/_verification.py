@@ -30,6 +30,9 @@ class OutputComparison:
         """Whether the two agree within the tolerance."""
         return self.diff is not None and self.diff.ok
 
+    def __bool__(self) -> bool:
+        return self.ok
+
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Run:
@@ -90,6 +93,9 @@ class Verification:
         """Whether no run failed, and at least one was compared."""
         return not self.failures and any(run.outputs for run in self.runs)
 
+    def __bool__(self) -> bool:
+        return self.ok
+
     def to_json(self) -> dict[str, Any]:
         """What `poolproof-onnx verify --json` prints: everything but the arrays."""
         return {
@@ -113,10 +119,16 @@ class Verification:
 
 
 def _output_json(output: OutputComparison) -> dict[str, Any]:
-    diff = output.diff and {
-        key: str(value) if isinstance(value, float) and not math.isfinite(value) else as_json(value)
-        for key, value in asdict(output.diff).items()
-    }
+    diff = (
+        None
+        if output.diff is None
+        else {
+            key: str(value)
+            if isinstance(value, float) and not math.isfinite(value)
+            else as_json(value)
+            for key, value in asdict(output.diff).items()
+        }
+    )
     return {
         "name": output.name,
         "ok": output.ok,
@@ -136,3 +148,6 @@ class VerificationError(AssertionError):
         )
         super().__init__("\n  ".join([f"{summary} on {result.runtime}", *map(str, runs[:5])]))
         self.result = result
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.result,)

@@ -13,7 +13,7 @@ from poolproof._error import Error
 from poolproof._shapes import ShapeLike, encodable
 from poolproof.onnx import _runtime
 from poolproof.onnx._check import Question, analyse
-from poolproof.onnx._feeds import choose_points, make_feeds
+from poolproof.onnx._feeds import below_zero, choose_points, make_feeds
 from poolproof.onnx._file import Model, ModelLike, load
 from poolproof.onnx._reference import Reference
 from poolproof.onnx._runtime import RunError, Session
@@ -76,7 +76,7 @@ def _judged(point: Point, feeds: dict[str, Any], outputs: tuple[OutputComparison
                 )
                 + (", all on the border" if found.border_only else ""),
             )
-    diffs = [output.diff for output in outputs if output.diff]
+    diffs = [output.diff for output in outputs if output.diff is not None]
     if not any(found.differing for found in diffs):
         return run("identical", "every cell is equal")
     return run("close", f"they differ by up to {max(found.max_absolute for found in diffs):.3g}")
@@ -91,6 +91,15 @@ class _Sides:
     names: list[str]
     atol: float
     rtol: float
+    # Whether atol shrinks with an output that is small throughout, such as a softmax.
+    scales: bool
+
+    def _compared(self, name: str, expected: Any, actual: Any) -> OutputComparison:
+        scale = 1.0
+        if self.scales and expected.dtype.name in _DIFF_TYPES:
+            magnitudes = np.abs(expected.astype(np.float32))
+            scale = min(scale, float(magnitudes[np.isfinite(magnitudes)].max(initial=0)))
+        return _compare(name, expected, actual, self.atol * scale, self.rtol)
 
     def run(self, point: Point, feeds: dict[str, Any], *, required: bool) -> Run:
         try:
@@ -116,7 +125,7 @@ class _Sides:
             return Run(sizes=point, verdict="shape", message=message, inputs=feeds)
         names = self.names if len(self.names) == len(actual) else map(str, range(len(actual)))
         triples = zip(names, expected, actual, strict=True)
-        return _judged(point, feeds, tuple(_compare(*t, self.atol, self.rtol) for t in triples))
+        return _judged(point, feeds, tuple(self._compared(*t) for t in triples))
 
 
 def _default_tolerance(model: Model) -> tuple[float, float]:
@@ -169,8 +178,8 @@ def verify(
         input_shapes: As for `check`; the sizes that `verify` chooses stay within them.
         hints: As for `check`.
         optimize: Whether the runtime's graph optimiser is on.
-        atol: A cell agrees if it is within `atol + rtol * |expected|`. By default 1e-5, or 1e-2
-            for a model with 16-bit floats.
+        atol: A cell agrees if it is within `atol + rtol * |expected|`. By default 1e-5, or for
+            a model with 16-bit floats 1e-2, times the output's largest magnitude if below 1.
         rtol: By default 1e-4, or 1e-2 for a model with 16-bit floats.
         seed: For the random inputs.
         raise_on_failure: Raise `VerificationError` unless the result is `ok`.
@@ -184,6 +193,7 @@ def verify(
     shapes = {**(input_shapes or {}), **{name: np.shape(a) for name, a in arrays.items()}}
     question = Question.of(f"onnxruntime@{_runtime.module().__version__}", optimize, shapes, hints)
     defaults = _default_tolerance(source)
+    scales = atol is None and defaults == _TOLERANCE_16_BITS
     atol, rtol = defaults[0] if atol is None else atol, defaults[1] if rtol is None else rtol
     if not (0 <= atol < np.inf and 0 <= rtol < np.inf) or seed < 0:
         raise Error("atol, rtol and seed must be finite, and 0 or more")
@@ -204,15 +214,22 @@ def verify(
             [output.name for output in source.proto.graph.output],
             atol,
             rtol,
+            scales,
         )
-        runs = [
-            sides.run(
-                point,
-                make_feeds(source, analysis.inputs, point, arrays, seed),
-                required=i < len(given),
+        # A wrong constant stops the reference too, which is then no reason to skip a size.
+        is_broken = any(c.kind == "folded_constant" for c in analysis.report.contradictions)
+        has_pad = any(site.pad for site in analysis.sites)
+        runs = []
+        for i, point in enumerate(given + chosen):
+            feeds = make_feeds(source, analysis.inputs, point, arrays, seed)
+            run = sides.run(
+                point, feeds, required=i < len(given) or (is_broken and against is None)
             )
-            for i, point in enumerate(given + chosen)
-        ]
+            if has_pad and run.outputs and not run.failed:
+                # A zero that is lost from a maximum shows only where all else is below it.
+                negative = sides.run(point, below_zero(feeds, arrays), required=False)
+                run = negative if negative.failed else run
+            runs.append(run)
     result = Verification(
         runtime=str(question.target),
         optimize=optimize,

@@ -6,8 +6,8 @@ worker process, so a runtime that crashes or hangs cannot take the suite with it
 
 # A runtime's name on the command line, and its adapter.
 ADAPTERS = {
-    "onnxruntime": "poolproof.runtimes.onnxruntime_cpu",
-    "openvino": "poolproof.runtimes.openvino_cpu",
-    "opencv": "poolproof.runtimes.opencv_dnn",
-    "reference": "poolproof.runtimes.onnx_reference",
+    "onnxruntime": "poolproof._runtimes.onnxruntime_cpu",
+    "openvino": "poolproof._runtimes.openvino_cpu",
+    "opencv": "poolproof._runtimes.opencv_dnn",
+    "reference": "poolproof._runtimes.onnx_reference",
 }

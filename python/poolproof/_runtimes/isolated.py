@@ -7,15 +7,15 @@ import sys
 from typing import Any
 
 from poolproof import Error, Target
+from poolproof._runtimes.models import model_of
 from poolproof.conformance import Case
-from poolproof.runtimes.models import model_of
 
 _START_SECONDS = 120.0
 
 # The worker sees the modules that this process sees, and no others.
 _PROGRAM = (
     "import sys; sys.path[:] = sys.argv[3:]; "
-    "from poolproof.runtimes.worker import serve; serve(int(sys.argv[1]), sys.argv[2])"
+    "from poolproof._runtimes.worker import serve; serve(int(sys.argv[1]), sys.argv[2])"
 )
 
 

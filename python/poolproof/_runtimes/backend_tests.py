@@ -10,8 +10,8 @@ import numpy as np
 from onnx import numpy_helper
 
 from poolproof import Error, conformance
+from poolproof._runtimes.models import model_of, operands_of
 from poolproof.conformance import Case
-from poolproof.runtimes.models import model_of, operands_of
 
 # The folder of tests below the root: `load_model_tests(root, kind=KIND)` reads it.
 KIND = "poolproof"
