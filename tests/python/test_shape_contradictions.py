@@ -4,7 +4,7 @@ import numpy as np
 import onnx
 import pytest
 from model_kit import MODELS, assert_close, model_of, node, normal, recorded, run, value
-from poolproof.onnx import check, fix
+from poolproof.onnx import check, fix, verify
 
 ((X, Y),) = recorded("max_last_window_dynamo")
 
@@ -113,3 +113,32 @@ def test_a_size_that_is_read_from_the_tensor_is_right():
     model = model_of(nodes, (1, 2, "H", "W"))
     assert check(model).ok
     assert_close(run(model, X), Y)
+
+
+def test_a_size_that_the_exporter_folded_into_a_division():
+    model = model_of([dropping(), node("Div", "t,n", "y")], X.shape, constants={"n": np.float32(4)})
+    assert kinds(model) == [("folded_constant", "re_export")]
+
+
+@pytest.mark.parametrize("use", ["scale", "resize"])
+@pytest.mark.parametrize("added", [1, 2])
+def test_a_size_formula_outside_a_reshape(use, added):
+    """(H + 2) // 2 is right at every size, and (H + 1) // 2 only at odd ones."""
+    formula = [
+        node("Shape", "x", "size", start=2, end=3),
+        node("Add", "size,added", "more"),
+        node("Div", "more,two", "half"),
+    ]
+    uses = {
+        "scale": [node("Cast", "half", "n", to=1), node("Div", "t,n", "y")],
+        "resize": [
+            node("Concat", "front,half,half", "sizes", axis=0),
+            node("Resize", "x,,,sizes", "small"),
+            node("Add", "small,t", "y"),
+        ],
+    }
+    constants = {"added": added, "two": 2, "front": [1, 2]}
+    model = model_of([dropping(), *formula, *uses[use]], (1, 2, "H", "H"), constants=constants)
+    assert kinds(model) == ([("folded_constant", "re_export")] if added == 1 else [])
+    if use == "resize":
+        assert verify(model).ok == (added == 2)

@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
 
+from onnx import TensorProto
+
 from poolproof import _core
 from poolproof._core import Target
 from poolproof.onnx import _sizes
@@ -14,9 +16,9 @@ from poolproof.onnx._graph import is_op
 from poolproof.onnx._hints import Hints
 from poolproof.onnx._inputs import Inputs
 from poolproof.onnx._report import Contradiction
-from poolproof.onnx._scopes import Scope, Step
+from poolproof.onnx._scopes import Scope, Step, origin
 from poolproof.onnx._values import Dim, Place, Value, bounds, from_type
-from poolproof.onnx._walk import Walk
+from poolproof.onnx._walk import Carry, Walk
 
 _RE_EXPORT = (
     "Re-export the model with a fixed input size, and with dynamo=True or at opset 22 or later."
@@ -86,12 +88,11 @@ def _numbers_in(value: Value) -> set[int]:
 
 def _stale_number(step: Step, believed: dict[Place, Step]) -> str | None:
     """A constant that fits only the shape which ONNX's inference gives, and raises no error."""
-    if is_op(step.node, "Reshape"):
-        source: Step | None = step
-    else:
-        source = step.producer(0) if is_op(step.node, "Div") else None
-        source = source if source and is_op(source.node, "ReduceSum") else None
-    if source is None or len(step.inputs) != 2 or not source.inputs or source.place not in believed:
+    if not is_op(step.node, "Reshape", "Div"):
+        return None
+    before = step.producer(0) if is_op(step.node, "Div") else None
+    source = before if before and is_op(before.node, "ReduceSum") else step
+    if len(step.inputs) != 2 or not source.inputs or source.place not in believed:
         return None
     ours, theirs = source.inputs[0], believed[source.place].inputs[0]
     declared = source.scope.declared.get(source.node.input[0])
@@ -146,7 +147,7 @@ def folded_constants(model: Model, hints: Hints, target: Target) -> Iterator[Con
     believed = {step.place: step for step in Walk(model, inputs, exported_outputs)}
     on_loading = Walk(model, inputs, inferred_outputs, lenient=not target.optimize)
     loaded = {step.place: step for step in on_loading}
-    computed = set()
+    computed, after_formula = {}, _after_size_formula(steps)
     for step in filter(_doubts, steps):
         if step.error and not believed[step.place].error:
             yield _folded(step, f"The node was written for another shape: {step.error}.")
@@ -156,16 +157,60 @@ def folded_constants(model: Model, hints: Hints, target: Target) -> Iterator[Con
             found := _on_the_runtime(step, loaded[step.place], target)
         ):
             yield found
-        elif is_op(step.node, "Reshape") and step.inputs[1:] and step.inputs[1].numbers() is None:
-            computed.add(step.place)
-    if not computed:
-        return
-    # A size formula that the exporter wrote into the graph shows only at fixed sizes.
+        elif step in after_formula or (
+            is_op(step.node, "Reshape") and step.inputs[1:] and step.inputs[1].numbers() is None
+        ):
+            computed[step.place] = _doubts(step)
+    if computed:
+        yield from _wrong_formulas(model, inputs, carry, steps, computed)
+
+
+def _after_size_formula(steps: list[Step]) -> set[Step]:
+    """The nodes that first bring a doubtful tensor together with a size that came from a Div."""
+    following, meeting = set[Step](), set[Step]()
+    for step in steps:
+        sources = (origin(step.scope, name)[0] for name in step.node.input if name)
+        follows = any(source in following and source not in meeting for source in sources)
+        divides = is_op(step.node, "Div") and any(v.dtype == TensorProto.INT64 for v in step.inputs)
+        if follows or (divides and not _doubts(step)):
+            following.add(step)
+        if follows and any(value.doubts and value.data is None for value in step.inputs):
+            meeting.add(step)
+    return meeting
+
+
+def _scales_by_own_size(step: Step) -> bool | None:
+    """For a Mul or Div of a tensor by one number, whether the number is among its sizes."""
+    factor = (
+        step.inputs[1].numbers() if is_op(step.node, "Mul", "Div") and step.inputs[1:] else None
+    )
+    if factor is None or len(factor) != 1:
+        return None
+    spatial = step.inputs[0].with_shape((step.inputs[0].shape or ())[2:])
+    return factor[0] in _numbers_in(spatial)
+
+
+def _wrong_formulas(
+    model: Model,
+    inputs: Inputs,
+    carry: Carry,
+    steps: list[Step],
+    causes: dict[Place, frozenset[Place]],
+) -> Iterator[Conflict]:
+    """A size formula that the exporter wrote into the graph shows only at fixed sizes."""
     doubtful = [step for step in steps if any(step.place in v.doubts for v in step.outputs)]
-    causes = {step.place: _doubts(step) for step in steps if step.place in computed}
+    fits: dict[Place, dict[bool | None, str]] = {place: {} for place in causes}
     for point in _sizes.probes(inputs, steps, doubtful):
+        sizes = ", ".join(f"{name}={size}" for name, size in point.items())
         for step in Walk(model, inputs.at(point), carry):
-            if step.error and step.place in causes:
-                sizes = ", ".join(f"{name}={size}" for name, size in point.items())
-                found = _folded(step, f"The node's size formula is wrong at {sizes}: {step.error}.")
-                yield Conflict(found.report, causes.pop(step.place))
+            if step.place not in causes:
+                continue
+            seen = fits[step.place]
+            seen.setdefault(_scales_by_own_size(step), sizes)
+            if step.error:
+                cause = f"The node's size formula is wrong at {sizes}: {step.error}."
+            elif True in seen and False in seen:
+                cause = f"The factor is the input's size at {seen[True]}, but not at {seen[False]}."
+            else:
+                continue
+            yield Conflict(_folded(step, cause).report, causes.pop(step.place))

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, partial
-from typing import cast
+from typing import Any, cast
 
 from poolproof import _core, rewrite
 from poolproof._core import Layer, Target
@@ -11,6 +11,7 @@ from poolproof._error import Error
 from poolproof._shapes import known_sizes
 from poolproof._verdicts import Verdict, cause_of, is_finding, verdict_of
 from poolproof.onnx import _metadata
+from poolproof.onnx._far_pads import FarPad, far_pad_before
 from poolproof.onnx._hints import Hints
 from poolproof.onnx._layers import UncheckedError, is_plain_conv
 from poolproof.onnx._meaning import (
@@ -28,6 +29,8 @@ from poolproof.onnx._scopes import Step
 # Two layers that agree at this many sizes in a row, and at the largest, have the same windows.
 _SIZES_IN_A_ROW = 64
 
+BARRIER = "A Concat of one input, which only copies, keeps the Pad from the pool."
+
 
 @dataclass(frozen=True)
 class Site:
@@ -38,6 +41,8 @@ class Site:
     report: NodeReport
     meaning: Meaning | None = None
     pad: ZeroPad | None = None
+    # A Pad that may be folded into it, and is not `pad`.
+    far_pad: FarPad | None = None
     # Whether its attributes make no sense under any convention.
     is_malformed: bool = False
     # For a node that is right on the target, the releases of ONNX Runtime that get it wrong.
@@ -217,6 +222,34 @@ def _with_fusion(site: Site) -> NodeReport:
     )
 
 
+def _with_possible_fusion(site: Site) -> Site:
+    meaning = site.meaning
+    if site.pad or meaning is None or meaning.node is None or site.report.is_finding:
+        return site
+    far = far_pad_before(site.step)
+    if far is None:
+        return site
+    rank = len(meaning.input) - 2
+    amounts = far.amounts or (1,) * (2 * rank)
+    # Any size of the spatial axes, since only the Pad's output is known in the pool's order.
+    before = (*meaning.input[:2], *[None] * rank)
+    options: dict[str, Any] = {"dtype": meaning.dtype, "expected": meaning.yardstick}
+    fusion = rewrite.pad_fusion(meaning.node, before, amounts, site.target, **options)
+    if not fusion.is_finding:
+        return site
+    report = replace(
+        site.report,
+        verdict="unknown",
+        cause=f"The optimiser's other passes may bring the Pad '{far.step.name}' next to it. "
+        + fusion.description,
+        cause_id="possible_pad_fusion",
+        evidence="assumed",
+        remedy="fix",
+        advice=f"`fix` mends it (bit-identical). {BARRIER}",
+    )
+    return replace(site, report=report, far_pad=far)
+
+
 def _with_remedy(site: Site) -> NodeReport:
     if not site.report.is_finding or site.report.remedy:
         return site.report
@@ -263,6 +296,7 @@ def _on_target(step: Step, hints: Hints, model_target: Target) -> Site:
         report = _verdict(report, step, meaning, target)
         site = Site(step, target, report, meaning, zero_pad_before(step) if fuses else None)
         site = replace(site, report=_with_fusion(site))
+        site = _with_possible_fusion(site) if fuses else site
     except Error as error:
         return Site(step, target, unchecked(cause=f"The node could not be checked. {error}."))
     return site
@@ -286,7 +320,9 @@ def judge(step: Step, hints: Hints, target: Target, *, portable: bool = False) -
     if site.meaning is None:
         return site
     # Every release agrees on a Conv with explicit pads, and a rewrite holds on all of them.
-    is_settled = is_plain_conv(step.node) or _metadata.mark_of(step.node) is not None
+    is_settled = is_plain_conv(step.node) or (
+        _metadata.mark_of(step.node) is not None and far_pad_before(step) is None
+    )
     if not (site.report.is_finding or is_settled) and (
         portable or target.framework == "onnxruntime"
     ):

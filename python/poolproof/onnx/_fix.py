@@ -13,17 +13,18 @@ from poolproof._error import Error
 from poolproof._shapes import ShapeLike
 from poolproof.onnx._check import Analysis, Question, analyse
 from poolproof.onnx._file import ModelLike, PathLike, load
-from poolproof.onnx._findings import Site, described
+from poolproof.onnx._findings import BARRIER, Site, described
 from poolproof.onnx._graph import node_name
 from poolproof.onnx._layers import is_layer
 from poolproof.onnx._metadata import Mark, mark_of, record_ranges
 from poolproof.onnx._report import FORMAT_VERSION, Note, Report, as_json
 from poolproof.onnx._save import check_destination, save
+from poolproof.onnx._scopes import Step
 from poolproof.onnx._splice import Editor
 from poolproof.rewrite import Rewrite
 
 # Mending can bring up more: sizes that become fixed let the runtime fold what it could not before.
-_MOST_ROUNDS = 3
+_MOST_ROUNDS = 4
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -112,6 +113,16 @@ def _replacement(site: Site, rewrite: Rewrite, prefix: str) -> list[NodeProto]:
     return nodes + body
 
 
+def _behind_barrier(step: Step, prefix: str) -> list[NodeProto]:
+    pool = NodeProto()
+    pool.CopyFrom(step.node)
+    pool.input[0] = prefix + "copy"
+    return [
+        helper.make_node("Concat", step.node.input[:1], pool.input[:1], prefix + "Concat", axis=0),
+        pool,
+    ]
+
+
 def _chosen_rewrite(
     site: Site, *, exact: bool, finite_inputs: bool, portable: bool
 ) -> Rewrite | None:
@@ -134,17 +145,17 @@ def _mend(
     conflicts = [conflict for conflict in analysis.conflicts if conflict.report.remedy == "fix"]
     # A corrected declaration would be at odds with ONNX's inference, unless the node changes too.
     misinferred = frozenset().union(*(conflict.causes for conflict in conflicts))
-    rewrites = []
+    rewrites, guarded = [], [site for site in analysis.sites if site.far_pad]
     for site in analysis.sites:
         portable = site.step.place in misinferred
-        if not first and mark_of(site.step.node) is not None and not portable:
+        if site.far_pad or (not first and mark_of(site.step.node) is not None and not portable):
             continue
         if found := _chosen_rewrite(
             site, exact=exact, finite_inputs=finite_inputs, portable=portable
         ):
             rewrites.append((site, found))
     declarations = [(c.report, c.declaration) for c in conflicts if c.declaration]
-    if not rewrites and not declarations:
+    if not (rewrites or guarded or declarations):
         return model, []
     editor, changes = Editor(model, analysis.steps), []
     for name in editor.declare_inputs(analysis.inputs):
@@ -160,6 +171,18 @@ def _mend(
                 description=described(found),
                 rewrite=found.name,
                 exactness=found.exactness,
+            )
+        )
+    for site in guarded:
+        prefix = editor.fresh_prefix(node_name(site.step.node))
+        editor.replace(site.step, _behind_barrier(site.step, prefix))
+        changes.append(
+            Change(
+                kind="rewrite",
+                name=site.report.name,
+                description=BARRIER,
+                rewrite="pad_barrier",
+                exactness="bit_identical",
             )
         )
     for report, declaration in declarations:

@@ -74,6 +74,7 @@ _NUMERIC: dict[str, Callable[..., Any]] = {
     "Less": np.less,
     "Neg": np.negative,
     "Not": np.logical_not,
+    "Relu": lambda x: np.maximum(x, 0),
 }
 
 
@@ -99,11 +100,13 @@ def _elements(node: NodeProto, inputs: list[Value], output: Value) -> Any:
         fill = attribute(node, "value")
         element = np.zeros(1) if fill is None else small_array(fill, None, 1)
         return None if element is None else np.full(output.static_shape or (), element.item())
+    if op_type == "CastLike":
+        return inputs[0].data
     arrays = [v.data for v, name in zip(inputs, node.input, strict=True) if name]
     known = [array for array in arrays if array is not None]
     if not known or len(known) < len(arrays):
         return None
-    if op_type in ("Identity", "Cast", "CastLike", "Reshape", "Squeeze", "Unsqueeze", "Flatten"):
+    if op_type in ("Identity", "Cast", "Reshape", "Squeeze", "Unsqueeze", "Flatten"):
         return known[0]
     if op_type == "Expand":
         return np.broadcast_to(known[0], output.static_shape or ())
@@ -115,6 +118,10 @@ def _elements(node: NodeProto, inputs: list[Value], output: Value) -> Any:
         return _slice(node, inputs, known[0])
     if op_type == "Transpose":
         return np.transpose(known[0], attribute(node, "perm"))
+    if op_type == "Clip" and all(array.dtype != object for array in known):
+        given = [*(value.data for value in inputs[1:]), None, None]
+        low, high = attribute(node, "min", given[0]), attribute(node, "max", given[1])
+        return np.clip(known[0], low, high)
     if op_type == "Where" and known[0].dtype == bool:
         return np.where(*known)
     if op_type in _ARITHMETIC and len(known) == 2 and not attribute(node, "fmod"):

@@ -28,6 +28,12 @@ def _only_source(step: Step) -> Step | None:
     return None
 
 
+def pads_with_zeros(pad: Step) -> bool:
+    has_value = any(pad.node.input[2:3])
+    value = pad.inputs[2].numbers() if has_value else [attribute(pad.node, "value", 0)]
+    return attribute(pad.node, "mode", "constant") == "constant" and value == [0]
+
+
 def zero_pad_before(pool: Step) -> ZeroPad | None:
     if not is_op(pool.node, "AveragePool", "MaxPool"):
         return None
@@ -36,9 +42,7 @@ def zero_pad_before(pool: Step) -> ZeroPad | None:
         pad, cast = _only_source(pad), pad
     if pad is None or not is_op(pad.node, "Pad") or not pad.inputs or any(pad.node.input[3:]):
         return None
-    has_value = any(pad.node.input[2:3])
-    value = pad.inputs[2].numbers() if has_value else [attribute(pad.node, "value", 0)]
-    if attribute(pad.node, "mode", "constant") != "constant" or value != [0]:
+    if not pads_with_zeros(pad):
         return None
     pads, rank = operand(pad.node, pad.inputs, 1, "pads"), len(pad.inputs[0].shape or ())
     if not pads or len(pads) != 2 * rank or min(pads) < 0 or any(pads[:2] + pads[rank : rank + 2]):

@@ -43,6 +43,15 @@ class Scope:
         counts = Counter(name for node in self.body.node for name in graphs.reads(node))
         return counts + Counter(graphs.output_names(self.body))
 
+    @cached_property
+    def readers(self) -> dict[str, list[NodeProto]]:
+        """The nodes that read each value."""
+        found: dict[str, list[NodeProto]] = {}
+        for node in self.body.node:
+            for name in graphs.reads(node):
+                found.setdefault(name, []).append(node)
+        return found
+
 
 @dataclass(eq=False)
 class Step:
@@ -55,6 +64,8 @@ class Step:
     outputs: list[Value] = field(default_factory=list)
     # Why the node cannot run on its inputs.
     error: str | None = None
+    # For the call of a function, its body.
+    called: Scope | None = None
 
     @property
     def place(self) -> Place:
@@ -68,6 +79,26 @@ class Step:
         """The node of the same scope that gives an input."""
         names = self.node.input
         return self.scope.producers.get(names[position]) if position < len(names) else None
+
+
+def origin(scope: Scope, name: str) -> tuple[Step | None, list[tuple[Scope, str]]]:
+    """The node that gives a value once functions are inlined, and the value's names on the way."""
+    names = []
+    while True:
+        names.append((scope, name))
+        step, owner = scope.producers.get(name), scope.owner
+        if step is not None and step.called is not None:
+            pairs = zip(step.node.output, graphs.output_names(step.called.body), strict=False)
+            scope, name = step.called, dict(pairs).get(name, "")
+        elif step is not None or owner is None:
+            return step, names
+        elif isinstance(scope.body, FunctionProto):
+            pairs = zip(scope.body.input, owner.node.input, strict=False)
+            scope, name = owner.scope, dict(pairs).get(name, "")
+        elif name in graphs.given_names(scope.body):
+            return None, names
+        else:
+            scope = owner.scope
 
 
 def function_scope(call: Step, function: FunctionProto) -> Scope:

@@ -218,7 +218,7 @@ def verify(
         )
         # A wrong constant stops the reference too, which is then no reason to skip a size.
         is_broken = any(c.kind == "folded_constant" for c in analysis.report.contradictions)
-        has_pad = any(site.pad for site in analysis.sites)
+        has_pad = any(site.pad or site.far_pad for site in analysis.sites)
         runs = []
         for i, point in enumerate(given + chosen):
             feeds = make_feeds(source, analysis.inputs, point, arrays, seed)

@@ -116,7 +116,8 @@ class Walk:
         node = step.node
         function = self._functions.get(graphs.call_key(node))
         if function is not None:
-            return self._run(function_scope(step, function), step.inputs)
+            step.called = function_scope(step, function)
+            return self._run(step.called, step.inputs)
         if graphs.subgraphs(node):
             return self._control_flow(step)
         if graphs.is_op(node, "Constant") and (constant := self._constant(node)):

@@ -1,0 +1,83 @@
+"""A zero Pad that reaches a MaxPool only after the optimiser's other passes."""
+
+import numpy as np
+import onnx
+import pytest
+from model_kit import OLD, normal, run
+from poolproof.onnx import check, fix
+
+X = normal(1, 2, 8, 8) - 4
+PAD = "p = Constant<value=int64[8]{0,0,1,1,0,0,1,1}>() a = Pad(x, p) "
+ONE = "one = Constant<value=float{1}>() "
+
+
+def pool(input, output="y"):
+    return f"{output} = MaxPool<kernel_shape=[3,3], strides=[2,2], pads=[0,0,0,0]>({input}) "
+
+
+def parsed(body):
+    header = '<domain: "local", opset_import: ["": 17]>'
+    return onnx.parser.parse_model(
+        '<ir_version: 9, opset_import: ["": 17, "local": 1]>'
+        f"g (float[1,2,8,8] x) => (float[?,?,?,?] y) {{ {body} }}"
+        f"{header} Pads (x) => (a) {{ {PAD} }} {header} Pools (x) => (y) {{ {pool('x')} }}"
+    )
+
+
+def with_pads(nodes):
+    return nodes + " a = Pad(x, p) " + pool("a")
+
+
+HALVES = "h = Constant<value=float[8]{0,0,0.5,0.5,0,0,0.5,0.5}>() "
+FUSED = {
+    "pad in a function": "a = local.Pads(x) " + pool("a"),
+    "pool in a function": PAD + "y = local.Pools(a)",
+    "both in functions": "a = local.Pads(x) y = local.Pools(a)",
+    "read by Shape": PAD + pool("a", "b") + "s = Shape(a) t = Cast<to=1>(s) y = Add(b, t)",
+    "twins": PAD + pool("a", "b") + pool("a", "c") + "y = Add(b, c)",
+    "times one": PAD + ONE + "b = Mul(a, one) " + pool("b"),
+    "two casts": PAD + "b = Cast<to=1>(a) c = Cast<to=1>(b) " + pool("c"),
+    "expanded": PAD + "n = Constant<value=int64[1]{1}>() b = Expand(a, n) " + pool("b"),
+    "channels last": "t = Transpose<perm=[0,2,3,1]>(x) a = Pad(t, p) "
+    "p = Constant<value=int64[8]{0,1,1,0,0,1,1,0}>() b = Transpose<perm=[0,3,1,2]>(a) " + pool("b"),
+    "constant branch": PAD + "c = Constant<value=bool{1}>() y = If(c) <"
+    f"then_branch = t () => (float[?,?,?,?] u) {{ {pool('a', 'u')} }},"
+    "else_branch = e () => (float[?,?,?,?] v) { v = Identity(x) }>",
+    "amounts that we fold": with_pads(
+        HALVES + "c = Ceil(h) r = Relu(c) k = Clip(r, , one) p = Cast<to=7>(k)" + " " + ONE
+    ),
+    "amounts that we do not": with_pads(HALVES + "c = Sign(h) p = Cast<to=7>(c)"),
+    "two pads": PAD + "b = Pad(a, p) y = MaxPool<kernel_shape=[5,5], pads=[0,0,0,0]>(b)",
+}
+
+
+@pytest.mark.parametrize("name", FUSED)
+def test_a_fusion_is_never_silent(name):
+    model = parsed(FUSED[name])
+    expected = run(model, X, optimize=False)
+    assert check(model, on=OLD, optimize=False).ok
+    assert ["pad_fusion" in found.cause_id for found in check(model, on=OLD).findings][:1] == [True]
+    assert np.array_equal(run(model, X), expected) or not check(model).ok
+    for options in ({"on": OLD}, {"portable": True}):
+        result = fix(model, **options)
+        assert result.ok
+        np.testing.assert_array_equal(run(result.model, X), expected)
+        assert fix(result.model, **options).changes == ()
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        PAD + "b = Relu(a) " + pool("b"),
+        PAD + "two = Constant<value=float{2}>() b = Mul(a, two) " + pool("b"),
+        with_pads(
+            "m = ReduceMin<keepdims=0>(x) s = Sign(m) n = Abs(s) "
+            + HALVES
+            + "f = Mul(h, n) c = Ceil(f) p = Cast<to=7>(c)"
+        ),
+    ],
+)
+def test_what_the_optimiser_cannot_join_is_no_finding(body):
+    model = parsed(body)
+    assert check(model, on=OLD).ok
+    np.testing.assert_array_equal(run(model, X), run(model, X, optimize=False))
