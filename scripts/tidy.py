@@ -41,8 +41,10 @@ def main() -> int:
             f"--config-file={ROOT / '.clang-tidy'}",
             str(file),
         ]
-        # GCC's own flags mean nothing to Clang.
+        # GCC's own flags mean nothing to Clang, and GCC 12's std::stable_sort calls a function that
+        # is deprecated.
         command += [
+            "--extra-arg=-Wno-deprecated-declarations",
             "--extra-arg=-Wno-unknown-warning-option",
             "--extra-arg=-Wno-ignored-optimization-argument",
         ]

@@ -235,18 +235,19 @@ class Layer {
   /// The 2 of `avg_pool2d`. It is 0 for an ONNX node, which takes its rank from the input.
   [[nodiscard]] constexpr int spatial_rank() const { return spatial_rank_; }
 
+  /// Whether the layer has attributes of this type, such as `torch::AvgPool`.
+  template <class Attributes>
+  [[nodiscard]] constexpr bool is() const {
+    return std::holds_alternative<Attributes>(attributes_);
+  }
+
+  // Below `is`, or Clang cannot evaluate it in a constant expression.
   [[nodiscard]] constexpr Operation operation() const {
     if (is<torch::Conv>() || is<onnx::Conv>()) return Operation::conv;
     if (is<torch::ConvTranspose>() || is<onnx::ConvTranspose>()) return Operation::conv_transpose;
     const bool average = is<torch::AvgPool>() || is<torch::AdaptiveAvgPool>() ||
                          is<onnx::AveragePool>() || is<onnx::GlobalAveragePool>();
     return average ? Operation::average_pool : Operation::max_pool;
-  }
-
-  /// Whether the layer has attributes of this type, such as `torch::AvgPool`.
-  template <class Attributes>
-  [[nodiscard]] constexpr bool is() const {
-    return std::holds_alternative<Attributes>(attributes_);
   }
 
   /// The attributes, or null if they have another type.

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <string>
 #include <string_view>
+#include <utility>
 
 #include "support/npy_header.hpp"
 #include "support/values.hpp"
@@ -49,7 +50,7 @@ Result<NpyHeader> read_header(std::istream& stream) {
     return bad_file("claims a header of ", length, " bytes, but the limit is ", longest_header);
   }
   const std::string text = take(stream, static_cast<std::size_t>(length));
-  if (static_cast<Index>(text.size()) != length) return truncated;
+  if (std::cmp_not_equal(text.size(), length)) return truncated;
   return parse_npy_header(text);
 }
 

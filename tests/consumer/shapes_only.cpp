@@ -2,6 +2,11 @@
 #include <poolproof/compare.hpp>
 #include <poolproof/rules.hpp>
 
+static_assert(poolproof::compare(poolproof::torch::avg_pool1d({.kernel_size = 4,
+                                                               .ceil_mode = true}),
+                                 {1, 1, 5}, poolproof::Target::onnxruntime({1, 23, 2}))
+                  ->verdict() == poolproof::Verdict::divisor);
+
 int main(int argc, char** /*argv*/) {
   using namespace poolproof;
   const Layer pool =

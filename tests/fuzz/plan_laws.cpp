@@ -86,7 +86,7 @@ class Chooser {
 
   Index number(Index least) {
     const int kind = below(64);
-    if (kind < 56) return least + kind % 2 * (kind / 2 % 4);
+    if (kind < 56) return least + Index{kind % 2} * (kind / 2 % 4);
     if (kind < 59) return below(256) - 8;
     if (kind < 62) return (Index{1} << below(63)) + below(3) - 1;
     return kind == 62 ? INT64_MAX - below(2) : INT64_MIN + below(2);

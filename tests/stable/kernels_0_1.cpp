@@ -4,6 +4,7 @@
 #include <numeric>
 #include <span>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include <poolproof/conformance.hpp>
@@ -102,7 +103,7 @@ TEST_CASE("0.1: the conformance suite") {
   };
   const suite::Report report = suite::run(zeros, claim, options).value();
   CHECK_FALSE(report.ok());
-  CHECK(done == static_cast<pp::Index>(cases.size()));
+  CHECK(std::cmp_equal(done, cases.size()));
   CHECK(report.grades().size() == cases.size());
   CHECK(report.count(suite::Outcome::unsupported) > 0);
   const suite::Finding& finding = report.findings().at(0);

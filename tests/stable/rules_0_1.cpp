@@ -1,6 +1,7 @@
 // A converter written against release 0.1: the header-only API.
 #include <cstdint>
 #include <string>
+#include <utility>
 #include <variant>
 #include <vector>
 
@@ -227,7 +228,7 @@ TEST_CASE("0.1: rewrites") {
   for (const pp::RewriteConstant& constant : mend.constants()) {
     const bool integers = constant.dtype == pp::DType::int64;
     const auto count = integers ? constant.integers.size() : constant.reals.size();
-    CHECK(static_cast<pp::Index>(count) == pp::element_count(constant.shape));
+    CHECK(std::cmp_equal(count, pp::element_count(constant.shape)));
   }
 
   const pp::Layer pool = pp::torch::max_pool2d({.kernel_size = 3});
