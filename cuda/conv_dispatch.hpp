@@ -6,6 +6,7 @@
 #include <poolproof/detail/conv_plan.hpp>
 
 #include "kernels/conv_direct.hpp"
+#include "kernels/conv_doubling.hpp"
 #include "kernels/conv_tiled.hpp"
 #include "launch.hpp"
 
@@ -49,6 +50,47 @@ void launch_tiles(const ConvProblem<T>& problem, Launcher& launcher) {
   launcher(kernel, {to_int(blocks), Kernel::max_threads, Kernel::shared_bytes});
 }
 
+/// Launches a `ConvDoubling` and returns true, if the plan is one for it. Requires `suits_tiles`.
+template <int Side, class T, class Launcher>
+bool try_doubling(const ConvProblem<T>& problem, Launcher& launcher) {
+  using Kernel = ConvDoubling<T, Side>;
+  const ConvPlan& plan = problem.plan;
+  if (plan.rank != 2 || problem.group_inputs % Kernel::run_length != 0) return false;
+  Kernel kernel = {};
+  Index quads = plan.batch;
+  for (int i = 0; i < 2; ++i) {
+    const ConvAxis& axis = plan.spatial(i);
+    if (axis.kernel != Side || axis.stride != 2 || axis.dilation != 1 || axis.begin < 0)
+      return false;
+    kernel.first_quad[i] = to_int(axis.begin / 2);
+    kernel.quads[i] = FastDivisor(ceil_div(axis.begin % 2 + axis.output, 2));
+    quads *= kernel.quads[i].value();
+  }
+  kernel.problem = problem;
+  kernel.channel_tiles = FastDivisor(ceil_div(problem.group_outputs, Kernel::tile_channels));
+  kernel.groups = FastDivisor(plan.groups);
+  const auto step = [&](Index channel, Index cell) {
+    return to_int(problem.offset(0, channel, cell, plan.input_channels, plan.input_plane()));
+  };
+  kernel.input_steps = {step(1, 0), step(0, plan.axis[2].input), step(0, 1)};
+  const Index blocks =
+      ceil_div(quads, Kernel::tile_quads) * plan.groups * kernel.channel_tiles.value();
+  launcher(kernel, {to_int(blocks), Kernel::max_threads, Kernel::shared_bytes});
+  return true;
+}
+
+template <class T, class Launcher>
+void launch_products(const ConvProblem<T>& problem, Launcher& launcher) {
+  // A thread has no room for as many sums in float64.
+  if constexpr (sizeof(T) < 8) {
+    if (try_doubling<2>(problem, launcher) || try_doubling<3>(problem, launcher) ||
+        try_doubling<4>(problem, launcher)) {
+      return;
+    }
+  }
+  launch_tiles(problem, launcher);
+}
+
 /// Requires a plan with outputs.
 template <class Launcher>
 void dispatch(const ConvPlan& plan, const ConvBuffers& buffers, const Tuning& tuning,
@@ -64,7 +106,7 @@ void dispatch(const ConvPlan& plan, const ConvBuffers& buffers, const Tuning& tu
         .weight = static_cast<const T*>(buffers.weight),
         .bias = static_cast<const T*>(buffers.bias),
         .output = static_cast<T*>(buffers.output)};
-    if (suits_tiles(plan, tuning)) return launch_tiles(problem, launcher);
+    if (suits_tiles(plan, tuning)) return launch_products(problem, launcher);
     const ConvDirect<T> kernel = {{}, problem};
     const Index blocks =
         ceil_div(plan.batch * plan.output_channels * plan.output_plane(), kernel.max_threads);

@@ -33,9 +33,9 @@ struct Tuning {
   int max_tile_bytes = 48 << 10;  ///< The most that any GPU gives a block without being asked.
   int tile_threads = 128;
   int strip_rows = 4;
-  int direct_threads = 128;
+  int direct_threads = 128;  ///< At most 128.
   int global_threads = 512;
-  bool uses_strips = true;
+  int tile_count = 4096;  ///< Tiles shrink until there are so many: the last ones then end sooner.
 };
 
 // These take a plan with outputs, whose buffers have been checked, and return a `cudaError_t`.

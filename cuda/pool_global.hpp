@@ -22,7 +22,8 @@ void launch_lanes(const PoolJob<T, Launcher>& job, int lanes) {
   const Index size = plan.input_plane();
   const Index piece = min(size, piece_size<T>(tuning));
   const Index lane_bytes = lanes * Index{sizeof(Wide<T>)};
-  const Index fitting = tuning.tile_bytes / (piece * Index{sizeof(T)} + lane_bytes);
+  const Index fitting = tile_aim(batch.images * size * Index{sizeof(T)}, tuning) /
+                        (piece * Index{sizeof(T)} + lane_bytes);
   const Index planes = max(min(fitting, batch.images / tuning.busy_blocks), 1);
   const Index staged_bytes = staged_vectors<T>(planes * piece) * vector_bytes;
   const Index threads = max(planes * lanes, staged_bytes / staged_bytes_per_thread);

@@ -23,6 +23,11 @@ constexpr Index even_part(Index total, Index limit) {
   return ceil_div(total, ceil_div(total, max(limit, 1)));
 }
 
+/// The shared memory that a tile aims for, when a launch reads `bytes` in all.
+constexpr Index tile_aim(Index bytes, const Tuning& tuning) {
+  return min(tuning.tile_bytes, max(bytes / tuning.tile_count, tuning.tile_bytes / 8));
+}
+
 /// A `Launcher` is called with a kernel and its `Launch`.
 template <class T, class Launcher>
 struct PoolJob {

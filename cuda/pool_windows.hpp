@@ -101,9 +101,11 @@ bool try_strips(const Job& job) {
   if constexpr (Reducer::has_positions || sizeof(typename Reducer::Element) == 8) {
     return false;
   } else {
-    if (!job.tuning.uses_strips) return false;
     if (job.plan.per_axis_from < job.batch.channels || job.plan.divisor == Divisor::fixed)
       return false;
+    if constexpr (Reducer::lanes == 1) {
+      if (try_strip<Reducer, StripShape<5, 5, 1>>(job)) return true;
+    }
     if (job.plan.rank > 1) {
       return try_strip<Reducer, StripShape<2, 2, 2>>(job) ||
              try_strip<Reducer, StripShape<3, 3, 2>>(job) ||

@@ -91,9 +91,7 @@ std::optional<TiledLaunch> choose_tiling(const PoolPlan& plan, Index planes, con
   if (axis[2].dilation > 1) return {};
   if (is_sparse(axis[0]) || is_sparse(axis[1]) || is_sparse(axis[2])) return {};
 
-  // Small tensors get small tiles, so that there are blocks for every multiprocessor.
-  const Index share = planes * plan.input_plane() * Index{sizeof(T)} / tuning.busy_blocks;
-  const Index aim = min(tuning.tile_bytes, max(share, tuning.tile_bytes / 8));
+  const Index aim = tile_aim(planes * plan.input_plane() * Index{sizeof(T)}, tuning);
   // A tile is larger than its aim where it could not otherwise hold a few rows of windows.
   const Tile<T> band(plan, {1, 1, min(axis[1].output, 2), min(axis[2].output, warp_size)});
   const Tile<T> tile =

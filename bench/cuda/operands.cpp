@@ -18,7 +18,10 @@ using support::DeviceBuffer;
 /// Ten times the L2 cache of an H100.
 constexpr Index bytes_in_rotation = Index{500} << 20;
 
-constexpr Index aligned(Index elements) { return detail::ceil_div(elements, 256) * 256; }
+/// A copy is slower where its size or its addresses are not round.
+constexpr Index page = 4096;
+
+constexpr Index aligned(Index elements) { return detail::ceil_div(elements, page) * page; }
 
 DeviceBuffer random_buffer(Index size, DType dtype) {
   DeviceBuffer buffer = *DeviceBuffer::allocate(size, dtype);
@@ -55,7 +58,8 @@ Index Operands::bytes() const {
 
 void Operands::queue_copy(Index set, cudaStream_t stream) const {
   require(cudaMemcpyAsync(memory_.part(set * pitch_ + pitch_ / 2, 1).data(), input(set).data(),
-                          static_cast<std::size_t>(bytes() / 2), cudaMemcpyDeviceToDevice, stream));
+                          static_cast<std::size_t>(bytes() / 2 / page * page),
+                          cudaMemcpyDeviceToDevice, stream));
 }
 
 std::vector<double> Operands::sample() const {

@@ -24,7 +24,7 @@ class Operands {
   /// What a call reads and writes, if it touches every element once.
   [[nodiscard]] Index bytes() const;
 
-  /// Queues a copy that reads and writes `bytes()` in all. It overwrites the set.
+  /// Queues a copy that reads and writes `bytes()` in all, or a little less. It overwrites the set.
   void queue_copy(Index set, cudaStream_t stream) const;
 
   /// The first elements of the first output.

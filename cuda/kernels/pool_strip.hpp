@@ -38,14 +38,15 @@ template <class Reducer, class Shape>
 struct PoolStrip : SinglePhase<PoolStrip<Reducer, Shape>> {
   using T = typename Reducer::Element;
   static constexpr int lanes = Reducer::lanes;
-  static constexpr int max_threads = 256;
+  static constexpr int max_threads = 128;
   static constexpr int registers = lanes > 1                                ? 128
+                                   : Shape::rows > 3                        ? 96
                                    : std::is_same_v<Reducer, Average<T, 1>> ? 64
                                                                             : 80;
 
   /// The outputs of a strip. Many networks' sizes are multiples of 7.
   static constexpr int outputs =
-      lanes == 1 ? (Shape::stride == 1 ? 7 : 4) : (Shape::stride == 1 ? 4 : 2);
+      lanes == 1 ? (Shape::stride == 1 && Shape::rows <= 3 ? 7 : 4) : (Shape::stride == 1 ? 4 : 2);
 
   const T* input;
   Strips layout;

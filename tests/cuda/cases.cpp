@@ -130,9 +130,9 @@ Tuning cramped_tuning(Random& random) {
           .max_tile_bytes = pick(random, {512, 4096, 48 << 10}),
           .tile_threads = pick(random, {32, 64, 256}),
           .strip_rows = pick(random, {2, 5}),
-          .direct_threads = pick(random, {32, 256}),
+          .direct_threads = pick(random, {32, 128}),
           .global_threads = pick(random, {32, 96, 512}),
-          .uses_strips = one_in(random, 2)};
+          .tile_count = pick(random, {1, 4})};
 }
 
 Case random_pool_case(Random& random) {

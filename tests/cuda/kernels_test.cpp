@@ -66,6 +66,7 @@ TEST_CASE("each shape of window has a kernel for each type", "[kernels][tuned]")
                                                        {{3, 3}, 2},
                                                        {{3, 3}, 1},
                                                        {{3, 3}, 3},
+                                                       {{5, 5}, 1},
                                                        {{2, 11}, 2}}) {
       const bool flat = kernel.size() == 1;
       const Shape input = flat ? Shape{9, 8, 13} : Shape{1, 8, 9, 13};
@@ -126,6 +127,16 @@ TEST_CASE("attributes past 32 bits do not wrap around", "[kernels]") {
   check(torch::MaxPool{{1, 2}, 1, 0, {1 << 29, 1}, false, true}, {1, 4, 3, 9}, {}, DType::float32);
   check(torch::AvgPool{1 << 17, 1 << 17, 1 << 16}, {1, 4, 3, 5}, {}, DType::float32);
   check(torch::AdaptiveMaxPool{47000}, {1, 1, 47001}, {}, DType::float32);
+}
+
+TEST_CASE("ConvTranspose with stride 2 has a kernel for each size and type", "[kernels][tuned]") {
+  for (const Index side : {2, 3, 4}) {
+    for (const DType dtype : {DType::float32, DType::float16, DType::bfloat16}) {
+      const torch::ConvTranspose grouped = {{16, 5, side, side}, 2, {1, side - 1}, {1, 0}, 2};
+      check(grouped, {1, 16, 3, 4}, {}, dtype, {Values::whole, Values::rare_nan});
+    }
+    check(torch::ConvTranspose{{16, 35, side, side}, 2, {0, 1}}, {2, 16, 5, 6}, {}, DType::float32);
+  }
 }
 
 TEST_CASE("ConvTranspose is exact on whole numbers, and otherwise within its bound",

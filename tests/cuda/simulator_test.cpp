@@ -71,6 +71,7 @@ TEST_CASE("the simulator notices each barrier that is removed", "[faults]") {
   Case products = make_case(torch::ConvTranspose{{40, 8, 1, 1}}, {1, 40, 8, 8}).value();
   products.values = Values::whole;
   check_barriers(products, 4);
+  check_barriers(make_case(torch::ConvTranspose{{16, 32, 3, 3}, 2}, {1, 16, 7, 7}).value(), 4);
 }
 
 TEST_CASE("the simulator notices a window that is one tap too long", "[faults]") {
