@@ -67,7 +67,10 @@ void launch_cascade(const PoolJob<T, Launcher>& job, Range channels, int lanes, 
   const Index stream_size = plan.input_plane() / per_output;
   const int shift = cascade_shift(stream_size);
   const Index segments = max(ceil_div(stream_size, Index{1} << shift), 1);
-  const Index slots = even_part(segments, tuning.global_threads / streams);
+  // Whole batches of slots are folded fastest.
+  const Index most_slots = max(tuning.global_threads / streams, 1);
+  const Index slots =
+      min(min(ceil_div(even_part(segments, most_slots), 8) * 8, most_slots), segments);
   const PoolCascade<T> kernel = {.input = batch.input,
                                  .output = batch.output,
                                  .quotient = Quotient<T>::of_whole_plane(plan),

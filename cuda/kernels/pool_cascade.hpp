@@ -115,9 +115,20 @@ struct PoolCascade {
   POOLPROOF_DEVICE void fold(State& state, int round, const W* sums) const {
     const int first = round * slots;
     const int whole = (stream_size >> shift) - first;
+    const int count = least(slots, whole);
+    constexpr int batch = 8;  // Loads in flight. It divides the segments that make up one level.
+    int i = 0;
     POOLPROOF_NO_UNROLL
-    for (int i = 0; i < least(slots, whole); ++i) {
-      state.cascade.add(sums[i * streams.value()], first + i + 1, shift);
+    while (i < count) {
+      if ((first + i) % batch != 0 || i + batch > count) {
+        state.cascade.add(sums[i * streams.value()], first + i + 1, shift);
+        ++i;
+        continue;
+      }
+      POOLPROOF_UNROLL
+      for (int j = 0; j < batch - 1; ++j) state.cascade.level[0] += sums[(i + j) * streams.value()];
+      i += batch;
+      state.cascade.add(sums[(i - 1) * streams.value()], first + i, shift);
     }
     if (whole < slots) state.rest = sums[whole * streams.value()];
   }
