@@ -8,8 +8,10 @@
 namespace poolproof::python {
 namespace {
 
-/// Anything with `__index__`. One past 64 bits saturates, so that the rules refuse it by name.
+/// Anything with `__index__` but a truth value. One past 64 bits saturates, so that the rules
+/// refuse it by name.
 std::optional<Index> read_integer(nb::handle object) noexcept {
+  if (PyBool_Check(object.ptr())) return {};
   const auto integer = nb::steal(PyNumber_Index(object.ptr()));
   if (!integer.is_valid()) {
     PyErr_Clear();

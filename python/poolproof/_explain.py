@@ -2,11 +2,12 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from poolproof import _core
 from poolproof._core import Layer, Target
 from poolproof._error import Error
-from poolproof._shapes import ShapeLike, as_range, as_target, known_sizes, layer_text
+from poolproof._shapes import ShapeLike, as_range, as_target, dtype_name, known_sizes, layer_text
 from poolproof._verdicts import Verdict, cause_of, is_finding, verdict_of
 
 
@@ -93,7 +94,7 @@ def explain(
     weight: Sequence[int] = (),
     opset: int | None = None,
     optimize: bool | None = None,
-    dtype: str = "float32",
+    dtype: Any = "float32",
 ) -> Explanation:
     """Says whether each target computes what the layer's own framework does, and if not, why.
 
@@ -104,13 +105,13 @@ def explain(
         weight: A convolution's weight shape, if the layer does not give it.
         opset: The opset of the ONNX node, if not the target's.
         optimize: Whether the runtime's graph optimiser is on, if not as in the target.
-        dtype: The element type, such as `float16`.
+        dtype: The element type, such as `"float16"` or `numpy.float16`.
 
     Raises:
         poolproof.Error: The layer's own framework does not accept the layer or the shape.
     """
     layer = Layer(layer_text(layer), weight)
-    sizes, dtype = as_range(input), _core.parse_dtype(dtype)
+    sizes, dtype = as_range(input), dtype_name(dtype)
     if on is None:
         on = _core.known_targets()
     listed = [on] if isinstance(on, str | Target) else on

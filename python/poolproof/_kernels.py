@@ -9,6 +9,7 @@ import os
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 
 from poolproof import _core
@@ -47,6 +48,19 @@ def _stride(stride: Sizes | None) -> Sizes:
     return () if stride is None else stride
 
 
+def _flag(value: Any, name: str) -> bool:
+    if not isinstance(value, int | np.bool_):
+        raise TypeError(f"{name} must be a bool, not {type(value).__name__}")
+    return bool(value)
+
+
+def _output_size(sizes: OutputSize, rank: int) -> OutputSize:
+    """Unlike in a kernel_size, a list of one does not stand for every axis."""
+    if isinstance(sizes, Sequence) and len(sizes) == 1 < rank:
+        raise Error(f"output_size has 1 value, but needs {rank}", attribute="output_size")
+    return sizes
+
+
 def avg_pool1d(
     input: Any,
     kernel_size: Sizes,
@@ -56,7 +70,7 @@ def avg_pool1d(
     count_include_pad: bool = True,
 ) -> Array:
     """Average pooling over one axis, with PyTorch's bits."""
-    flags = bool(ceil_mode), bool(count_include_pad)
+    flags = _flag(ceil_mode, "ceil_mode"), _flag(count_include_pad, "count_include_pad")
     layer = _core.avg_pool(1, kernel_size, _stride(stride), padding, *flags, None)
     output: Array = _call(layer, input)
     return output
@@ -72,7 +86,7 @@ def avg_pool2d(
     divisor_override: int | None = None,
 ) -> Array:
     """Average pooling over two axes, with PyTorch's bits."""
-    flags = bool(ceil_mode), bool(count_include_pad)
+    flags = _flag(ceil_mode, "ceil_mode"), _flag(count_include_pad, "count_include_pad")
     layer = _core.avg_pool(2, kernel_size, _stride(stride), padding, *flags, divisor_override)
     output: Array = _call(layer, input)
     return output
@@ -88,7 +102,7 @@ def avg_pool3d(
     divisor_override: int | None = None,
 ) -> Array:
     """Average pooling over three axes, with PyTorch's bits."""
-    flags = bool(ceil_mode), bool(count_include_pad)
+    flags = _flag(ceil_mode, "ceil_mode"), _flag(count_include_pad, "count_include_pad")
     layer = _core.avg_pool(3, kernel_size, _stride(stride), padding, *flags, divisor_override)
     output: Array = _call(layer, input)
     return output
@@ -104,7 +118,7 @@ def max_pool1d(
     return_indices: bool = False,
 ) -> Any:
     """Max pooling over one axis. Returns an array, or with `return_indices` a pair of them."""
-    flags = bool(ceil_mode), bool(return_indices)
+    flags = _flag(ceil_mode, "ceil_mode"), _flag(return_indices, "return_indices")
     return _call(_core.max_pool(1, kernel_size, _stride(stride), padding, dilation, *flags), input)
 
 
@@ -118,7 +132,7 @@ def max_pool2d(
     return_indices: bool = False,
 ) -> Any:
     """Max pooling over two axes. Returns an array, or with `return_indices` a pair of them."""
-    flags = bool(ceil_mode), bool(return_indices)
+    flags = _flag(ceil_mode, "ceil_mode"), _flag(return_indices, "return_indices")
     return _call(_core.max_pool(2, kernel_size, _stride(stride), padding, dilation, *flags), input)
 
 
@@ -132,41 +146,56 @@ def max_pool3d(
     return_indices: bool = False,
 ) -> Any:
     """Max pooling over three axes. Returns an array, or with `return_indices` a pair of them."""
-    flags = bool(ceil_mode), bool(return_indices)
+    flags = _flag(ceil_mode, "ceil_mode"), _flag(return_indices, "return_indices")
     return _call(_core.max_pool(3, kernel_size, _stride(stride), padding, dilation, *flags), input)
 
 
 def adaptive_avg_pool1d(input: Any, output_size: OutputSize) -> Array:
     """Adaptive average pooling over one axis, with PyTorch's bits."""
-    output: Array = _call(_core.adaptive_avg_pool(1, output_size), input)
+    output: Array = _call(_core.adaptive_avg_pool(1, _output_size(output_size, 1)), input)
     return output
 
 
 def adaptive_avg_pool2d(input: Any, output_size: OutputSize) -> Array:
     """Adaptive average pooling over two axes, with PyTorch's bits."""
-    output: Array = _call(_core.adaptive_avg_pool(2, output_size), input)
+    output: Array = _call(_core.adaptive_avg_pool(2, _output_size(output_size, 2)), input)
     return output
 
 
 def adaptive_avg_pool3d(input: Any, output_size: OutputSize) -> Array:
     """Adaptive average pooling over three axes, with PyTorch's bits."""
-    output: Array = _call(_core.adaptive_avg_pool(3, output_size), input)
+    output: Array = _call(_core.adaptive_avg_pool(3, _output_size(output_size, 3)), input)
     return output
 
 
 def adaptive_max_pool1d(input: Any, output_size: OutputSize, return_indices: bool = False) -> Any:
     """Adaptive max pooling over one axis. Returns an array, or with `return_indices` a pair."""
-    return _call(_core.adaptive_max_pool(1, output_size, bool(return_indices)), input)
+    return _call(
+        _core.adaptive_max_pool(
+            1, _output_size(output_size, 1), _flag(return_indices, "return_indices")
+        ),
+        input,
+    )
 
 
 def adaptive_max_pool2d(input: Any, output_size: OutputSize, return_indices: bool = False) -> Any:
     """Adaptive max pooling over two axes. Returns an array, or with `return_indices` a pair."""
-    return _call(_core.adaptive_max_pool(2, output_size, bool(return_indices)), input)
+    return _call(
+        _core.adaptive_max_pool(
+            2, _output_size(output_size, 2), _flag(return_indices, "return_indices")
+        ),
+        input,
+    )
 
 
 def adaptive_max_pool3d(input: Any, output_size: OutputSize, return_indices: bool = False) -> Any:
     """Adaptive max pooling over three axes. Returns an array, or with `return_indices` a pair."""
-    return _call(_core.adaptive_max_pool(3, output_size, bool(return_indices)), input)
+    return _call(
+        _core.adaptive_max_pool(
+            3, _output_size(output_size, 3), _flag(return_indices, "return_indices")
+        ),
+        input,
+    )
 
 
 def conv_transpose1d(

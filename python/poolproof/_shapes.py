@@ -2,6 +2,7 @@
 
 import operator
 from collections.abc import Sequence
+from typing import Any
 
 from poolproof import _core
 from poolproof._core import Layer, Target
@@ -58,3 +59,8 @@ def layer_text(layer: str | Layer) -> str:
     if not isinstance(layer, str | Layer):
         raise TypeError(f"a layer must be text or a poolproof.Layer, not {type(layer).__name__}")
     return encodable(str(layer))
+
+
+def dtype_name(dtype: Any) -> str:
+    """The library's name for text, or for one of NumPy's or PyTorch's element types."""
+    return _core.parse_dtype(encodable(getattr(dtype, "__name__", None) or str(dtype)))

@@ -1,6 +1,7 @@
 """The rewrite catalogue: standard ONNX nodes that compute on a target what a layer is meant to."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import onnx
@@ -8,7 +9,7 @@ import onnx
 from poolproof import _core
 from poolproof._core import Layer, PadFusion, Target
 from poolproof._error import Error
-from poolproof._shapes import ShapeLike, as_range, as_target, encodable
+from poolproof._shapes import ShapeLike, as_range, as_target, dtype_name, encodable
 
 __all__ = ["NoRewriteError", "PadFusion", "Rewrite", "pad_fusion", "rewrite"]
 
@@ -126,7 +127,7 @@ def rewrite(
     opset: int | None = None,
     optimize: bool | None = None,
     exact: bool = False,
-    dtype: str = "float32",
+    dtype: Any = "float32",
     bias: bool = True,
     zero_pad: Sequence[int] = (),
     finite_inputs: bool = False,
@@ -156,7 +157,7 @@ def rewrite(
         poolproof.Error: The layer's own framework does not accept the layer or the shape.
     """
     target = as_target(on, opset=opset, optimize=optimize)
-    options = exact, dtype, bias, tuple(zero_pad), finite_inputs, portable
+    options = exact, dtype_name(dtype), bias, tuple(zero_pad), finite_inputs, portable
     yardstick = _yardstick(expected, target)
     try:
         graph = _core.rewrite(_layer(layer), as_range(input), target, *options, yardstick)
@@ -175,7 +176,7 @@ def pad_fusion(
     *,
     opset: int | None = None,
     optimize: bool | None = None,
-    dtype: str = "float32",
+    dtype: Any = "float32",
     expected: str | Target | None = None,
 ) -> PadFusion:
     """Whether a target folds a zero Pad into the pool `layer`, and so changes the answer.
@@ -185,7 +186,12 @@ def pad_fusion(
     """
     target = as_target(on, opset=opset, optimize=optimize)
     return _core.pad_fusion(
-        _layer(layer), as_range(input), tuple(zero_pad), target, dtype, _yardstick(expected, target)
+        _layer(layer),
+        as_range(input),
+        tuple(zero_pad),
+        target,
+        dtype_name(dtype),
+        _yardstick(expected, target),
     )
 
 

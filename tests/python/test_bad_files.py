@@ -230,3 +230,9 @@ def test_a_full_disk_leaves_no_partial_file(source, tmp_path):
     assert (done.returncode, done.stdout) == (2, b"")
     assert b"cannot be written: File too large" in done.stderr
     assert contents(tmp_path) == before
+
+
+def test_a_private_output_stays_private(source, tmp_path):
+    (tmp_path / "out/fixed.onnx").touch(0o600)
+    assert fix(source, tmp_path / "out/fixed.onnx", on=OLD).changes
+    assert (tmp_path / "out/fixed.onnx").stat().st_mode & 0o777 == 0o600

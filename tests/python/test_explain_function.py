@@ -5,6 +5,7 @@ import pickle
 import subprocess
 import sys
 
+import numpy as np
 import poolproof
 import pytest
 from poolproof import Layer, Target
@@ -86,3 +87,11 @@ def test_importing_needs_no_framework():
     program = "import sys, poolproof, poolproof.onnx; print(*sys.modules)"
     modules = subprocess.check_output([sys.executable, "-c", program], text=True).split()
     assert not {"torch", "onnxruntime", "onnxscript"} & set(modules)
+
+
+@pytest.mark.parametrize("dtype", ["float64", np.float64, np.dtype("f8")])
+def test_an_element_type_in_any_form(dtype):
+    (answer,) = poolproof.explain(
+        "AvgPool1d(2)", "1x1x4", "onnxruntime@1.23.2", dtype=dtype
+    ).targets
+    assert answer.verdict == "refused"

@@ -259,6 +259,7 @@ def test_external_data_stays_external(with_external_data, folder, tmp_path):
     ((x, y),) = recorded("avg_ceil_after_conv16")
     assert_close(run(output, x), y)
     assert verify(with_external_data, output).ok
+    assert verify(with_external_data, fix(with_external_data, on="onnxruntime@1.26.0").model).ok
 
 
 def test_a_model_in_memory_cannot_find_its_external_data(with_external_data, tmp_path):
@@ -320,9 +321,11 @@ def test_arguments_that_do_not_fit_the_model(options, message):
         check(model_of([ceil_pad()]), **options)
 
 
-@pytest.mark.parametrize("options", [{"on": [OLD]}, {"hints": {"pool": object()}}])
+@pytest.mark.parametrize(
+    "options", [{"on": [OLD]}, {"hints": {"pool": object()}}, {"hints": ["pool"]}]
+)
 def test_arguments_of_the_wrong_type(options):
-    with pytest.raises(TypeError, match="must be text or a poolproof"):
+    with pytest.raises(TypeError, match=r"must be (text or a poolproof|a mapping)"):
         check(model_of([ceil_pad()]), **options)
 
 

@@ -164,6 +164,7 @@ W = np.ones((2, 2, 2, 2), np.float32)
         (lambda: poolproof.avg_pool2d(np.ones((1,) * 12), 1), "input has 12 axes"),
         (lambda: poolproof.avg_pool2d(X.astype(np.complex64), 2), "element type complex64"),
         (lambda: poolproof.adaptive_avg_pool2d(X, -1), "output_size"),
+        (lambda: poolproof.adaptive_avg_pool2d(X, [3]), "output_size has 1 value"),
         (lambda: poolproof.conv_transpose2d(X, W[:1]), "weight|input"),
         (lambda: poolproof.conv_transpose2d(X, W.astype(np.float64)), "weight"),
         (lambda: poolproof.conv_transpose2d(X, W, np.ones(3, np.float32)), "bias"),
@@ -187,3 +188,16 @@ def test_diff():
     assert not found
     with pytest.raises(poolproof.Error, match="has shape"):
         poolproof.diff(expected, actual[0])
+
+
+@pytest.mark.parametrize(
+    "options", [{"kernel_size": True}, {"kernel_size": 2, "ceil_mode": "False"}]
+)
+def test_flags_and_sizes_are_not_mistaken_for_each_other(options):
+    with pytest.raises(TypeError):
+        poolproof.avg_pool2d(X, **options)
+
+
+@pytest.mark.parametrize("dtype", [np.int64, np.int8, np.uint8])
+def test_the_integers_that_a_maximum_takes(dtype):
+    assert poolproof.max_pool2d(np.array([[[1, 3]]], dtype), (1, 2)).tolist() == [[[3]]]

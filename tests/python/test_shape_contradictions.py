@@ -79,6 +79,7 @@ def test_a_folded_constant_outlives_the_rewrite_of_its_layer():
     result = fix(MODELS / "max_last_window_reshape.onnx", on="onnxruntime@1.19.2")
     assert [change.kind for change in result.changes] == ["rewrite"]
     assert [found.remedy for found in result.report.findings] == ["re_export"]
+    assert "inference_differs" in [note.id for note in result.report.notes]
     assert kinds(result.model) == [("folded_constant", "re_export")]
 
 

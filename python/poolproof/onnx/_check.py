@@ -42,6 +42,9 @@ class Question:
         hints: Mapping[str, str | Layer] | None,
         portable: bool = False,
     ) -> "Question":
+        for name, given in (("input_shapes", input_shapes), ("hints", hints)):
+            if not isinstance(given, Mapping | None):
+                raise TypeError(f"{name} must be a mapping, not {type(given).__name__}")
         source: Literal["given", "installed", "newest"] = "given"
         if on is None:
             try:

@@ -208,6 +208,15 @@ def _inexact(analysis: Analysis) -> tuple[Note, ...]:
     return (Note("not_exact", text, tuple(dict.fromkeys(names))),) if names else ()
 
 
+def _with_what_lasts(report: Report, original: Report) -> Report:
+    """A rewrite can hide what the exporter lost or folded, but never mends it."""
+    folded = [found for found in original.contradictions if found.kind == "folded_constant"]
+    left = {(found.kind, found.name): found for found in (*folded, *report.contradictions)}
+    lasting = {n.id: n for n in original.notes if n.id not in ("other_releases", "input_range")}
+    notes = (*lasting.values(), *(note for note in report.notes if note.id not in lasting))
+    return replace(report, contradictions=tuple(left.values()), notes=notes)
+
+
 def fix(
     model: ModelLike,
     output: PathLike | None = None,
@@ -242,7 +251,7 @@ def fix(
     if output is not None:
         check_destination(source, Path(output))
     analysis, changes = analyse(source, question), []
-    folded = [found for found in analysis.report.contradictions if found.kind == "folded_constant"]
+    original = analysis.report
     for number in range(_MOST_ROUNDS):
         proto, made = _mend(
             current.proto, analysis, exact=exact, finite_inputs=finite_inputs, first=number == 0
@@ -254,8 +263,6 @@ def fix(
         analysis = analyse(current, question)
     if output is not None:
         save(source, current.proto if changes else None, Path(output))
-    notes = analysis.report.notes + (_inexact(analysis) if exact else ())
-    # A rewrite can hide where a folded constant came from, but never mends it.
-    left = {(found.kind, found.name): found for found in (*folded, *analysis.report.contradictions)}
-    report = replace(analysis.report, notes=notes, contradictions=tuple(left.values()))
-    return FixResult(current.proto, tuple(changes), report)
+    report = _with_what_lasts(analysis.report, original)
+    notes = report.notes + (_inexact(analysis) if exact else ())
+    return FixResult(current.proto, tuple(changes), replace(report, notes=notes))

@@ -73,6 +73,10 @@ def save(source: Model, changed: ModelProto | None, output: Path) -> None:
                     undo.callback(_remove, folder)
                 staged[path] = path.with_name(f".poolproof-{secrets.token_hex(8)}")
                 undo.callback(_remove, staged[path])
+                if path.exists():
+                    # Before any byte is written, so that a private model is never readable.
+                    staged[path].touch()
+                    shutil.copymode(path, staged[path])
                 if isinstance(content, bytes):
                     staged[path].write_bytes(content)
                 else:

@@ -31,6 +31,11 @@ def load_program(path: Path) -> Any:
             raise Error(f"'{path}' is not a program that this PyTorch can load: {error}") from None
 
 
+def as_array(given: Any) -> Any:
+    """A NumPy array, also from a tensor that autograd tracks."""
+    return given.numpy(force=True) if hasattr(given, "detach") else np.asarray(given)
+
+
 def _arrays(result: Any) -> Iterator[Any]:
     """The tensors of a result in the order in which the exporters flatten them."""
     if isinstance(result, Mapping):
@@ -39,7 +44,7 @@ def _arrays(result: Any) -> Iterator[Any]:
         for item in result:
             yield from _arrays(item)
     elif result is not None:
-        yield result.detach().cpu().numpy() if hasattr(result, "detach") else np.asarray(result)
+        yield as_array(result)
 
 
 class TorchModel:

@@ -1,7 +1,7 @@
 """Runs ONNX Runtime against our reference or against PyTorch."""
 
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -18,7 +18,8 @@ from poolproof.onnx._file import Model, ModelLike, load
 from poolproof.onnx._reference import Reference
 from poolproof.onnx._runtime import RunError, Session
 from poolproof.onnx._sizes import Point
-from poolproof.onnx._torch import TorchModel
+from poolproof.onnx._tensors import check_tensors
+from poolproof.onnx._torch import TorchModel, as_array
 from poolproof.onnx._verification import OutputComparison, Run, Verification, VerificationError
 
 # atol and rtol: for models whose inputs and outputs have 32 bits or more, and for the others.
@@ -135,6 +136,15 @@ def _default_tolerance(model: Model) -> tuple[float, float]:
     return _TOLERANCE_16_BITS if types & {TensorProto.FLOAT16, TensorProto.BFLOAT16} else _TOLERANCE
 
 
+def _beside(fixed: Model, source: Model) -> Model:
+    """What `fix` returns in memory refers to the external data of its source."""
+    if fixed.path is not None or source.path is None or not fixed.external_files:
+        return fixed
+    with fixed.blamed():
+        check_tensors(fixed.proto, source.path)
+        return Model(replace(fixed, path=source.path).with_weights(), None)
+
+
 def _open(model: Model, question: Question) -> Session | RunError:
     for site in analyse(model, Question.of(question.target, None, None, None)).sites:
         # A stride of 0, for one, kills the process in some releases.
@@ -188,8 +198,8 @@ def verify(
         poolproof.Error: As for `check`, or ONNX Runtime is not installed.
     """
     source = load(model)
-    runs_as = source if fixed is None else load(fixed)
-    arrays = dict(inputs or {})
+    runs_as = source if fixed is None else _beside(load(fixed), source)
+    arrays = {name: as_array(given) for name, given in (inputs or {}).items()}
     shapes = {**(input_shapes or {}), **{name: np.shape(a) for name, a in arrays.items()}}
     question = Question.of(f"onnxruntime@{_runtime.module().__version__}", optimize, shapes, hints)
     defaults = _default_tolerance(source)
