@@ -22,12 +22,18 @@ bool pool_channels(const PoolCall& call) {
   if (!listing) return false;
   const simd::ChannelsKernel<T> kernel = simd::channels_kernel<T>(fold_of(plan));
   const Index rows = plan.axis[0].output * plan.axis[1].output;
+  const Index image_size = plan.input_plane() * plan.channels;
   return share_work(plan.batch * rows, 1, call.threads, [&](Index first, Index last) {
     for (Index image = first / rows; image * rows < last; ++image) {
+      const Index before = image * image_size;
       kernel(listing.listed(), plan.channels,
-             {static_cast<const T*>(call.input) + image * plan.input_plane() * plan.channels,
-              static_cast<T*>(call.output) + image * plan.output_plane() * plan.channels, 1,
-              detail::max(first - image * rows, 0), detail::min(last - image * rows, rows)});
+             {.input = static_cast<const T*>(call.input) + before,
+              .output = static_cast<T*>(call.output) + image * plan.output_plane() * plan.channels,
+              .count = 1,
+              .first_row = detail::max(first - image * rows, 0),
+              .last_row = detail::min(last - image * rows, rows),
+              .readable_before = before,
+              .readable = plan.batch * image_size - before});
     }
     return true;
   });

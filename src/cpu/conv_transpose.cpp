@@ -23,8 +23,8 @@ using detail::floor_div;
 using detail::max;
 using detail::min;
 
-constexpr Index sums_bytes = 384 * 1024;
-constexpr Index inputs_bytes = 256 * 1024;
+constexpr Index sums_bytes = Index{384} * 1024;
+constexpr Index inputs_bytes = Index{256} * 1024;
 constexpr Index max_chunk = 1024;
 constexpr Index max_block = 48;
 

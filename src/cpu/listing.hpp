@@ -67,8 +67,7 @@ class Listing {
         const Run run = run_at(axis, i, axis.output);
         const auto divisor = static_cast<T>(divisor_along(plan, a, run.window));
         for (Index j = 0; j < run.length; ++j, ++i) {
-          *next++ = {(run.window.first + j * run.shift) * cells[a], run.window.count, divisor,
-                     run.length - j};
+          *next++ = {(run.window.first + j * run.shift) * cells[a], run.window.count, divisor};
         }
         longest = detail::max(longest, run.window.count);
       }

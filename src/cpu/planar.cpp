@@ -29,8 +29,8 @@ bool with_wide_planes(const PoolCall& call, Index first, Index last, const Pool&
     return true;
   }
   constexpr Index streams = simd::Rows<T>::streams;
-  constexpr Index good_elements = 4 * 1024;
-  constexpr Index max_elements = 128 * 1024;
+  constexpr Index good_elements = Index{4} * 1024;
+  constexpr Index max_elements = Index{128} * 1024;
   constexpr Index margin = 64;  // Spares the ends of the planes the slow, careful loads.
   const Index batch =
       streams * (in + out) > max_elements ? 1 : ceil_div(good_elements, streams * in) * streams;
@@ -122,7 +122,7 @@ bool pool_rows(const PoolCall& call) {
           pool({input, output, count, first_row, last_row, readable_before, readable});
         });
   };
-  const bool few_planes = planes < 2 * call.threads * streams;
+  const bool few_planes = planes < 2 * streams * call.threads;
   if (few_planes && plane_rows > planes && !detail::is_16_bit(plan.format.dtype)) {
     return share_work(plane_rows, 1, call.threads,
                       [&](Index first, Index last) { return pool_part(0, planes, first, last); });

@@ -18,9 +18,9 @@ using detail::PoolAxis;
 using detail::PoolPlan;
 
 constexpr Index max_tile_columns = 128;
-constexpr Index good_tile_bytes = 64 * 1024;
-constexpr Index max_tile_bytes = 256 * 1024;
-constexpr Index max_direct_bytes = 8 * 1024;  ///< Of one cell's channels.
+constexpr Index good_tile_bytes = Index{64} * 1024;
+constexpr Index max_tile_bytes = Index{256} * 1024;
+constexpr Index max_direct_bytes = Index{8} * 1024;  ///< Of one cell's channels.
 
 /// About the most inputs that `outputs` adjacent windows span.
 Index span(const PoolAxis& axis, Index outputs) {

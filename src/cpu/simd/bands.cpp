@@ -124,6 +124,13 @@ class SquareWindow {
   Hopeful<Op, Size, D> hopeful_;
 };
 
+/// Whether `i` is in [0, end), by one comparison.
+HWY_INLINE bool is_below(Index i, Index end) {
+  const auto position = static_cast<std::uint64_t>(i);
+  const auto size = static_cast<std::uint64_t>(end);
+  return position < size;
+}
+
 /// Returns false if it may have met NaN that must win.
 template <class T, class Op, int Size, int Stride>
 HWY_NOINLINE bool pool_squares(const Bands<T>& bands, const Band<T>& band) {
@@ -131,7 +138,7 @@ HWY_NOINLINE bool pool_squares(const Bands<T>& bands, const Band<T>& band) {
   const Listed<T>& listed = bands.rows.listed;
   const Index width = listed.outputs[2];
   const Index step = listed.steps[1];
-  const auto height = static_cast<std::uint64_t>(bands.height);
+  const Index height = bands.height;
   const Index input_plane = listed.input_plane;
   const T* const input = band.input;
   const T* const input_end = input + band.planes * input_plane;
@@ -152,12 +159,12 @@ HWY_NOINLINE bool pool_squares(const Bands<T>& bands, const Band<T>& band) {
       Index offset = top * step + first_tap;
       POOLPROOF_UNROLL
       for (int i = 0; i < Size - Stride; ++i, ++row, offset += step) {
-        window.load(i, static_cast<std::uint64_t>(row) < height, plane, offset);
+        window.load(i, is_below(row, height), plane, offset);
       }
       for (const AxisWindow<T>* at = first; at != last; ++at, output += width) {
         POOLPROOF_UNROLL
         for (int i = Size - Stride; i < Size; ++i, ++row, offset += step) {
-          window.load(i, static_cast<std::uint64_t>(row) < height, plane, offset);
+          window.load(i, is_below(row, height), plane, offset);
         }
         auto results = window.advance();
         if constexpr (Op::is_sum) {

@@ -12,168 +12,112 @@ HWY_BEFORE_NAMESPACE();
 namespace poolproof::cpu::simd::HWY_NAMESPACE {
 namespace {
 
-/// Adjacent output cells whose windows differ only by a shift. Distances count elements.
+constexpr Index second_cache_bytes = Index{512} * 1024;  ///< What most cores have at least.
+
+/// The windows of one output cell.
 template <class T>
-struct Cells {
-  const T* input;  ///< The first tap of the first.
-  T* output;
-  Index count;
-  Index shift;
-  Index channels;
-  Index taps[3];
-  Index steps[3];
-  T divisors[3];
-  Index fresh;  ///< The last taps of a row, which the cell before did not have, are prefetched
-  Index ahead;  ///< this far on.
+struct CellWindows {
+  const AxisWindow<T>* depth;
+  const AxisWindow<T>* height;
+  const AxisWindow<T>* width;
 };
 
-/// Pools `Vectors` vectors of one cell, whose window has `Columns` columns unless that is 0. A
-/// single vector is the careful way, which does not hope.
-template <class T, class Op, int Vectors, Index Columns>
-class BlockPool {
- public:
-  HWY_INLINE BlockPool(const Listed<T>& listed, const Cells<T>& cells)
-      : listed_(listed), cells_(cells) {}
+/// Windows go back and forth, which the hardware's prefetcher follows poorly. So the last taps of
+/// each row of a window, which the cell before did not have, prefetch for a later cell.
+struct Lookahead {
+  Index taps = 0;
+  Index distance = 0;
+};
 
-  /// Returns false if the block needs the careful way.
-  HWY_INLINE bool run(const T* input, T* output) {
-    POOLPROOF_UNROLL
-    for (auto& result : results_) result = hn::Set(D(), listed_.start);
-    for (Index slices = cells_.taps[0];; input += cells_.steps[0]) {
-      const T* row = input;
-      for (Index rows = cells_.taps[1];; row += cells_.steps[1]) {
-        fold_row(row);
-        if (--rows == 0) break;
-      }
-      if (--slices == 0) break;
-    }
-    if (!careful && !hopeful_.holds()) return false;
-    if constexpr (Op::is_sum) {
-      const auto [depth, height, width] = cells_.divisors;
-      divide<Vectors>(listed_, depth, height, hn::Set(D(), width), results_);
-    }
-    POOLPROOF_UNROLL
-    for (int i = 0; i < Vectors; ++i) hn::StoreU(results_[i], D(), output + i * n);
-    prefetch_block(output, 16 * line_elements<T>);
-    return true;
-  }
-
- private:
+/// Pools `Vectors` vectors of one cell. The steps of `listed` count elements. A single vector is
+/// the careful way; more may return false instead.
+template <class Op, int Vectors, class T>
+HWY_INLINE bool pool_block(const Listed<T>& listed, CellWindows<T> cell, const T* input, T* output,
+                           Lookahead ahead) {
   using D = hn::ScalableTag<T>;
-  static constexpr Index n = lanes_of<D>;
-  static constexpr bool careful = Vectors == 1;
-
-  static HWY_INLINE void prefetch_block(const T* base, Index offset) {
-    POOLPROOF_UNROLL
-    for (Index i = 0; i < Vectors * n; i += line_elements<T>) prefetch(base, offset + i);
-  }
-
-  HWY_INLINE void fold_row(const T* row) {
-    if constexpr (Columns > 0) {
-      POOLPROOF_UNROLL
-      for (Index j = 0; j < Columns; ++j) fold(row + j * cells_.steps[2], Columns - j);
-    } else {
-      for (Index j = 0; j < cells_.taps[2]; ++j)
-        fold(row + j * cells_.steps[2], cells_.taps[2] - j);
+  constexpr Index n = lanes_of<D>;
+  constexpr bool careful = Vectors == 1;
+  const D d;
+  Hopeful<Op, Vectors, D> hopeful;
+  hn::Vec<D> results[Vectors];
+  POOLPROOF_UNROLL
+  for (auto& result : results) result = hn::Set(d, listed.start);
+  for (Index slices = cell.depth->count;; input += listed.steps[0]) {
+    const T* row = input;
+    for (Index rows = cell.height->count;; row += listed.steps[1]) {
+      const T* taps = row;
+      for (Index columns = cell.width->count;; taps += listed.steps[2]) {
+        POOLPROOF_UNROLL
+        for (int i = 0; i < Vectors; ++i) {
+          const auto tap = Op::is_sum ? hn::LoadU(d, taps + i * n) : load_once(d, taps + i * n);
+          results[i] = careful ? Op::join(results[i], tap) : hopeful.join(i, results[i], tap);
+        }
+        if (columns <= ahead.taps) prefetch_block<Vectors * n>(taps, ahead.distance);
+        if (--columns == 0) break;
+      }
+      if (--rows == 0) break;
     }
+    if (--slices == 0) break;
   }
-
-  HWY_INLINE void fold(const T* taps, Index left) {
-    POOLPROOF_UNROLL
-    for (int i = 0; i < Vectors; ++i) {
-      const auto tap = Op::is_sum ? hn::LoadU(D(), taps + i * n) : load_once(D(), taps + i * n);
-      results_[i] = careful ? Op::join(results_[i], tap) : hopeful_.join(i, results_[i], tap);
-    }
-    if (left <= cells_.fresh) prefetch_block(taps, cells_.ahead);
+  if (!careful && !hopeful.holds()) return false;
+  if constexpr (Op::is_sum) {
+    divide<Vectors>(listed, cell.depth->divisor, cell.height->divisor,
+                    hn::Set(d, cell.width->divisor), results);
   }
+  POOLPROOF_UNROLL
+  for (int i = 0; i < Vectors; ++i) hn::StoreU(results[i], d, output + i * n);
+  return true;
+}
 
-  const Listed<T>& listed_;
-  const Cells<T>& cells_;
-  hn::Vec<D> results_[Vectors];
-  Hopeful<Op, Vectors, D> hopeful_;
-};
-
-/// Pools the channels [first, last) of one cell, a vector at a time. The last vector overlaps.
+/// Pools the channels [first, last) a vector at a time. The last vector overlaps.
 template <class Op, class T>
-HWY_NOINLINE void pool_carefully(const Listed<T>& listed, const Cells<T>& cells, Index cell,
-                                 Index first, Index last) {
+HWY_NOINLINE void pool_carefully(const Listed<T>& listed, CellWindows<T> cell, const T* input,
+                                 T* output, Lookahead ahead, Index first, Index last) {
   constexpr Index n = lanes_of<hn::ScalableTag<T>>;
   for (; first < last; first += n) {
     const Index c = HWY_MIN(first, last - n);
-    BlockPool<T, Op, 1, 0>(listed, cells)
-        .run(cells.input + cell * cells.shift + c, cells.output + cell * cells.channels + c);
-  }
-}
-
-template <class Op, Index Columns, class T>
-HWY_NOINLINE void pool_cells(const Listed<T>& given_listed, const Cells<T>& given) {
-  constexpr int vectors = 4;
-  constexpr Index block = vectors * lanes_of<hn::ScalableTag<T>>;
-  // Vector stores may alias anything but a local.
-  const Listed<T> listed{.start = given_listed.start,
-                         .per_axis = given_listed.per_axis,
-                         .adds_zero = given_listed.adds_zero};
-  const Cells<T> cells = given;
-  const Index in_blocks = cells.channels / block * block;
-  // After a failure the loop goes on, since a call in it would cost every cell its registers.
-  bool holds = true;
-  for (Index i = 0; i < cells.count && in_blocks > 0; ++i) {
-    const T* input = cells.input + i * cells.shift;
-    T* output = cells.output + i * cells.channels;
-    for (Index c = 0; c < in_blocks; c += block) {
-      holds &= BlockPool<T, Op, vectors, Columns>(listed, cells).run(input + c, output + c);
-    }
-  }
-  const Index done = holds ? in_blocks : 0;
-  for (Index i = 0; i < cells.count && done < cells.channels; ++i) {
-    pool_carefully<Op>(given_listed, given, i, done, cells.channels);
+    pool_block<Op, 1>(listed, cell, input + c, output + c, ahead);
   }
 }
 
 template <class T, class Op>
-void pool_channels(const Listed<T>& listed, Index channels, const Part<T>& part) {
-  const auto [depths, heights, widths] = listed.windows;
+void pool_channels(const Listed<T>& given, Index channels, const Part<T>& part) {
+  constexpr int vectors = 4;
+  constexpr Index block = vectors * lanes_of<hn::ScalableTag<T>>;
+  Listed<T> scaled = given;
+  for (Index& step : scaled.steps) step *= channels;
+  const Listed<T> listed = scaled;  // Vector stores may alias anything but a local.
   const Index width = listed.outputs[2];
-  Cells<T> cells{};
-  cells.channels = channels;
-  for (int a = 0; a < 3; ++a) cells.steps[a] = listed.steps[a] * channels;
-  // Windows go back and forth, which the hardware's prefetcher follows poorly. So each cell
-  // prefetches for the one that comes `lead` cells later.
-  cells.fresh = HWY_MAX((2 * listed.width + width) / (2 * width), 1);
-  const Index lead = HWY_MIN(32 * line_elements<T> / (channels * cells.fresh) + 1, width);
-  cells.output = part.output + part.first_row * width * channels;
-  Index z = part.first_row / listed.outputs[1];
-  Index y = part.first_row % listed.outputs[1];
+  const Index bytes = (part.readable_before + part.readable) * Index{sizeof(T)};
+  const Lookahead ahead{
+      bytes < second_cache_bytes ? 0 : HWY_MAX((2 * listed.width + width) / (2 * width), 1),
+      (32 * line_elements<T> / channels + 1) * channels};
+  // Main memory is quickest in one sequence. So a cursor also runs through a large tensor at an
+  // even pace, and fetches it into the second cache.
+  const Index reach = listed.reach * channels;
+  const bool streams =
+      bytes > 32 * second_cache_bytes && reach * Index{sizeof(T)} < second_cache_bytes / 2;
+  const Index blocks = HWY_MAX(channels / block, 1) * width;  // In a row.
+  const Index turns = listed.outputs[0] * listed.outputs[1] * blocks;
+  const Index pace = streams ? (listed.input_plane * channels + turns - 1) / turns : 0;
+  const T* const image = part.input;
+  T* output = part.output + part.first_row * width * channels;
   for (Index row = part.first_row; row < part.last_row; ++row) {
-    const Index here = depths[z].offset + heights[y].offset;
-    cells.taps[0] = depths[z].count;
-    cells.taps[1] = heights[y].count;
-    cells.divisors[0] = depths[z].divisor;
-    cells.divisors[1] = heights[y].divisor;
-    if (++y == listed.outputs[1]) {
-      y = 0;
-      ++z;
-    }
-    const Index next =
-        z < listed.outputs[0] ? depths[z].offset + heights[y].offset : listed.input_plane;
-    for (Index w = 0; w < width; w += cells.count, cells.output += cells.count * channels) {
-      const AxisWindow<T>& window = widths[w];
-      const bool wraps = w + lead >= width;
-      const Index later =
-          wraps ? next + widths[w + lead - width].offset : here + widths[w + lead].offset;
-      cells.input = part.input + (here + window.offset) * channels;
-      cells.count = wraps ? window.alike : HWY_MIN(window.alike, width - lead - w);
-      cells.shift = cells.count > 1 ? (widths[w + 1].offset - window.offset) * channels : 0;
-      cells.taps[2] = window.count;
-      cells.divisors[2] = window.divisor;
-      cells.ahead = (later - here - window.offset) * channels;
-      if (window.count == 3) {
-        pool_cells<Op, 3>(listed, cells);
-      } else if (window.count == 2) {
-        pool_cells<Op, 2>(listed, cells);
-      } else {
-        pool_cells<Op, 0>(listed, cells);
+    CellWindows<T> cell{listed.windows[0] + row / listed.outputs[1],
+                        listed.windows[1] + row % listed.outputs[1], listed.windows[2]};
+    const T* const first = image + (cell.depth->offset + cell.height->offset) * channels;
+    Index cursor = row * blocks * pace + reach + ahead.distance;
+    for (; cell.width != listed.windows[2] + width; ++cell.width, output += channels) {
+      const T* input = first + cell.width->offset * channels;
+      Index c = 0;
+      for (; c + block <= channels; c += block, cursor += pace) {
+        for (Index i = 0; i < pace; i += block) prefetch_block<block, 2>(image, cursor + i);
+        if (ahead.taps > 0) prefetch_block<block>(output, c + 16 * line_elements<T>);
+        if (HWY_UNLIKELY(!(pool_block<Op, vectors>(listed, cell, input + c, output + c, ahead)))) {
+          pool_carefully<Op>(scaled, cell, input, output, {}, c, c + block);
+        }
       }
+      if (c < channels) pool_carefully<Op>(scaled, cell, input, output, ahead, c, channels);
     }
   }
 }

@@ -65,9 +65,7 @@ HWY_INLINE void fold_block(const Pass<T>& pass, Index cell, Index channel,
       }
       results[i] = Op::join(results[i], tap);
     }
-    if (pass.ahead == 0) continue;
-    POOLPROOF_UNROLL
-    for (Index i = 0; i < Vectors * n; i += line_elements<T>) prefetch(taps, pass.ahead + i);
+    if (pass.ahead != 0) prefetch_block<Vectors * n>(taps, pass.ahead);
   }
   if constexpr (Op::is_sum) finish_sums<Op, Vectors>(d, pass.division, results);
   T* target = pass.target + cell * pass.target_step + channel;

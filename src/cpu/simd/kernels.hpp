@@ -114,7 +114,6 @@ struct AxisWindow {
   Index offset = 0;  ///< Of its first real tap, in cells of the plane.
   Index count = 0;   ///< At least 1.
   T divisor = 1;     ///< This axis's factor.
-  Index alike = 1;   ///< The windows from this one on that differ only by an even shift.
 };
 
 /// A pooling in row-major order whose windows are listed. Axes are depth, height and width.

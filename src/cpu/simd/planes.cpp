@@ -21,6 +21,9 @@ struct Bundle {
 
   hn::Vec<D> parts[Size / n];
 
+  // An implicit constructor would not be compiled for this instruction set, as a vector's is.
+  HWY_INLINE Bundle() { fill(0); }
+
   HWY_INLINE void fill(T value) {
     POOLPROOF_UNROLL
     for (auto& part : parts) part = hn::Set(D(), value);
@@ -48,6 +51,8 @@ struct Ways {
 
   Bundle<T, lanes> way[4];
 
+  HWY_INLINE Ways() { clear(); }
+
   HWY_INLINE void clear() {
     POOLPROOF_UNROLL
     for (auto& sums : way) sums.fill(0);
@@ -73,7 +78,6 @@ HWY_NOINLINE void cascade_rows(const T* taps, Index rows, Ways<T>& total) {
   const int shift = cascade_shift(rows);
   const Index block = Index{1} << shift;
   Ways<T> levels[3];
-  for (auto& level : levels) level.clear();
   for (Index done = 1; done <= rows >> shift; ++done, taps += block * row_size) {
     Ways<T> sums;
     sums.sum_rows(taps, block);

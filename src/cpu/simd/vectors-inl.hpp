@@ -40,6 +40,19 @@ HWY_INLINE void prefetch(const T* base, Index offset) {
   __builtin_prefetch(reinterpret_cast<const void*>(reinterpret_cast<std::uintptr_t>(base) + bytes));
 }
 
+/// Prefetches `Count` elements from `offset` on. A `Locality` of 2 stops at the second cache.
+template <Index Count, int Locality = 3, class T>
+HWY_INLINE void prefetch_block(const T* base, Index offset) {
+  auto address =
+      reinterpret_cast<std::uintptr_t>(base) + static_cast<std::uintptr_t>(offset) * sizeof(T);
+  asm("" : "+r"(address));  // Or else GCC keeps a register for each line.
+  POOLPROOF_UNROLL
+  for (std::uintptr_t i = 0; i < Count * sizeof(T); i += 64) {
+    // NOLINTNEXTLINE(performance-no-int-to-ptr)
+    __builtin_prefetch(reinterpret_cast<const void*>(address + i), 0, Locality);
+  }
+}
+
 /// A load for a vector that is used twice. GCC would repeat it as an operand of each instruction,
 /// and a load that straddles two cache lines is the scarcest thing in these loops.
 template <class D>
