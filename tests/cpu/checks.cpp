@@ -64,7 +64,7 @@ Guarded::Guarded(Index size, DType dtype, bool at_end) {
   void* mapping = mmap(nullptr, length_ + 2 * page, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (mapping == MAP_FAILED) throw std::bad_alloc();
   pages_ = static_cast<std::byte*>(mapping) + page;
-  if (mprotect(pages_, length_, PROT_READ | PROT_WRITE) != 0) throw std::bad_alloc();
+  if (length_ > 0 && mprotect(pages_, length_, PROT_READ | PROT_WRITE) != 0) throw std::bad_alloc();
   view_ = {at_end ? pages_ + (length_ - bytes) : pages_, size, dtype};
 }
 
