@@ -5,6 +5,7 @@ import json
 from functools import partial
 from itertools import product
 from pathlib import Path
+from typing import Any
 
 import onnx
 import onnxruntime
@@ -18,7 +19,8 @@ class Shim:
         self.library = ctypes.CDLL(str(path))
         self.library.bench_describe.restype = ctypes.c_char_p
         self.library.bench_run.restype = self.library.bench_prepare.restype = ctypes.c_bool
-        size, buffer = ctypes.c_int64, [ctypes.c_void_p, ctypes.c_int64]
+        size = ctypes.c_int64
+        buffer: list[Any] = [ctypes.c_void_p, size]
         self.library.bench_prepare.argtypes = [size, ctypes.c_bool, size, ctypes.c_int, *buffer * 3]
         facts = json.loads(self.library.bench_describe())
         self.instruction_set: str = facts["instruction_set"]

@@ -153,4 +153,4 @@ def write_docs(folder: Path, tables: str, results: Results) -> None:
     before, _, rest = page.read_text().partition(BEGIN)
     workloads = f"\n### Workloads\n\n{workload_table(results['contiguous'])}"
     page.write_text(before + BEGIN + tables + workloads + END + rest.partition(END)[2])
-    (folder / "benchmarks.svg").write_text(chart(results))
+    (folder / "images" / "benchmarks.svg").write_text(chart(results))

@@ -105,6 +105,12 @@ Result<Timings> measure(const Options& o, const Plan& plan) {
   return timings;
 }
 
+/// What the floor moves too: the input and the output.
+double bytes_moved(const Plan& plan) {
+  const Index elements = element_count(plan.input_shape()) + element_count(plan.output_shape());
+  return static_cast<double>(elements * element_size(plan.format().dtype));
+}
+
 /// With three significant digits or more, and no exponent.
 std::string figure(double value) {
   std::ostringstream text;
@@ -123,7 +129,7 @@ void print_text(const Options& o, const Layer& layer, const Target& target, cons
             << name(plan.format().dtype) << ", " << name(plan.format().layout) << ", as "
             << to_string(target) << "\n\n"
             << "  kernel     " << milliseconds(t.best()) << " at best, " << milliseconds(t.median())
-            << " median, " << figure(byte_count(plan) / t.best() / 1e9) << " GB/s ("
+            << " median, " << figure(bytes_moved(plan) / t.best() / 1e9) << " GB/s ("
             << cpu::instruction_set() << ", " << std::to_string(o.threads)
             << (o.threads == 1 ? " thread)\n" : " threads)\n") << "  floor      "
             << milliseconds(t.floor) << " to read the input and write the output on 1 thread; the "
@@ -149,7 +155,7 @@ void print_json(const Options& o, const Layer& layer, const Target& target, cons
                   {"calls", t.calls.size()},
                   {"best_seconds", t.best()},
                   {"median_seconds", t.median()},
-                  {"bytes_per_second", byte_count(plan) / t.best()},
+                  {"bytes_per_second", bytes_moved(plan) / t.best()},
                   {"floor_seconds", t.floor},
                   {"reference_seconds", t.reference ? Json(*t.reference) : Json()},
                   {"same_bits", t.reference ? Json(t.same_bits) : Json()}};
