@@ -19,6 +19,7 @@ from onednn import OneDnn
 from workload import Contender, Problem
 
 TURN_SECONDS = 0.008
+THREADED_TURN_SECONDS = 0.04  # Threads that wake on one core take a while to be moved apart.
 SETTLE_SECONDS = 0.05
 
 
@@ -45,10 +46,10 @@ def check(problem: Problem, contender: Contender) -> None:
         sys.exit(f"{contender.library} does not give PyTorch's result on {problem.workload.name}")
 
 
-def best_of_turn(run: Callable[[], object]) -> float:
+def best_of_turn(run: Callable[[], object], seconds: float) -> float:
     """The shortest of a few calls in a row, so that the later ones find warm caches."""
     best, calls = math.inf, 0
-    end = time.perf_counter() + TURN_SECONDS
+    end = time.perf_counter() + seconds
     while calls < 3 or time.perf_counter() < end:
         start = time.perf_counter()
         run()
@@ -63,12 +64,13 @@ def race(problem: Problem, contenders: list[Contender], rounds: int) -> dict[str
         if contender.library != "floor":
             check(problem, contender)
     best: dict[str, float] = {}
+    turn = THREADED_TURN_SECONDS if problem.threads > 1 else TURN_SECONDS
     for _ in range(rounds):
         kept = []
         for contender in contenders:
             if problem.threads > 1:
                 time.sleep(SETTLE_SECONDS)  # The last contender's threads spin before they sleep.
-            seconds = best_of_turn(contender.run)
+            seconds = best_of_turn(contender.run, turn)
             best[contender.library] = min(seconds, best.get(contender.library, math.inf))
             if seconds < 4 * best[contender.library] or contender.library != "ONNX Runtime":
                 kept.append(contender)  # A hopeless setting of the runtime needs no more turns.

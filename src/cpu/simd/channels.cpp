@@ -88,15 +88,16 @@ void pool_channels(const Listed<T>& given, Index channels, const Part<T>& part) 
   for (Index& step : scaled.steps) step *= channels;
   const Listed<T> listed = scaled;  // Vector stores may alias anything but a local.
   const Index width = listed.outputs[2];
+  // Main memory is quickest in one sequence, so a large tensor is prefetched by a cursor that runs
+  // through it at an even pace. One that fits the cache is best left alone.
   const Index bytes = (part.readable_before + part.readable) * Index{sizeof(T)};
-  const Lookahead ahead{
-      bytes < second_cache_bytes ? 0 : HWY_MAX((2 * listed.width + width) / (2 * width), 1),
-      (32 * line_elements<T> / channels + 1) * channels};
-  // Main memory is quickest in one sequence. So a cursor also runs through a large tensor at an
-  // even pace, and fetches it into the second cache.
   const Index reach = listed.reach * channels;
-  const bool streams =
-      bytes > 32 * second_cache_bytes && reach * Index{sizeof(T)} < second_cache_bytes / 2;
+  const bool cached = bytes < second_cache_bytes;
+  const bool streams = bytes > 8 * second_cache_bytes && channels >= block &&
+                       reach * Index{sizeof(T)} < second_cache_bytes / 2;
+  const Index fresh = HWY_MAX((2 * listed.width + width) / (2 * width), 1);
+  const Lookahead ahead{cached || streams ? 0 : fresh,
+                        (32 * line_elements<T> / channels + 1) * channels};
   const Index blocks = HWY_MAX(channels / block, 1) * width;  // In a row.
   const Index turns = listed.outputs[0] * listed.outputs[1] * blocks;
   const Index pace = streams ? (listed.input_plane * channels + turns - 1) / turns : 0;
@@ -106,13 +107,13 @@ void pool_channels(const Listed<T>& given, Index channels, const Part<T>& part) 
     CellWindows<T> cell{listed.windows[0] + row / listed.outputs[1],
                         listed.windows[1] + row % listed.outputs[1], listed.windows[2]};
     const T* const first = image + (cell.depth->offset + cell.height->offset) * channels;
-    Index cursor = row * blocks * pace + reach + ahead.distance;
+    Index cursor = row * blocks * pace + reach + 128 * line_elements<T>;
     for (; cell.width != listed.windows[2] + width; ++cell.width, output += channels) {
       const T* input = first + cell.width->offset * channels;
       Index c = 0;
       for (; c + block <= channels; c += block, cursor += pace) {
-        for (Index i = 0; i < pace; i += block) prefetch_block<block, 2>(image, cursor + i);
-        if (ahead.taps > 0) prefetch_block<block>(output, c + 16 * line_elements<T>);
+        for (Index i = 0; i < pace; i += block) prefetch_block<block>(image, cursor + i);
+        if (!cached) prefetch_block<block>(output, c + 64 * line_elements<T>);
         if (HWY_UNLIKELY(!(pool_block<Op, vectors>(listed, cell, input + c, output + c, ahead)))) {
           pool_carefully<Op>(scaled, cell, input, output, {}, c, c + block);
         }
