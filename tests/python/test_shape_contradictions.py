@@ -16,7 +16,7 @@ def dropping(input="x", output="t"):
 
 
 def kinds(model, **options):
-    return [(found.kind, found.remedy) for found in check(model, **options).contradictions]
+    return [(found.cause_id, found.remedy) for found in check(model, **options).contradictions]
 
 
 def test_our_shapes_reach_the_nodes_behind():

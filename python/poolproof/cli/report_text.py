@@ -63,7 +63,7 @@ def print_node(node: NodeReport) -> None:
 
 def print_contradictions_and_notes(report: Report) -> None:
     for found in report.contradictions:
-        print_line(f"{found.kind.replace('_', ' ')}  {found.name}")
+        print_line(f"{found.cause_id.replace('_', ' ')}  {found.name}")
         print_paragraph(found.cause)
         print_paragraph(found.advice)
     for note in report.notes:

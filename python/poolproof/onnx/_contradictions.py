@@ -71,7 +71,7 @@ def declared_shapes(steps: list[Step], reshaped: set[Place]) -> Iterator[Conflic
             )
             if wrong or stale:
                 report = Contradiction(
-                    kind="declared_shape",
+                    cause_id="declared_shape",
                     name=step.scope.prefix + name,
                     cause=f"The file declares {_text(theirs)}, but the shape is {_text(ours)}.",
                     remedy="fix",
@@ -112,7 +112,11 @@ def _doubts(step: Step) -> frozenset[Place]:
 
 def _folded(step: Step, cause: str) -> Conflict:
     report = Contradiction(
-        kind="folded_constant", name=step.name, cause=cause, remedy="re_export", advice=_RE_EXPORT
+        cause_id="folded_constant",
+        name=step.name,
+        cause=cause,
+        remedy="re_export",
+        advice=_RE_EXPORT,
     )
     return Conflict(report, _doubts(step))
 
@@ -120,7 +124,7 @@ def _folded(step: Step, cause: str) -> Conflict:
 def _inferred(step: Step, cause: str) -> Conflict:
     advice = "`fix` writes the layers before it in a form that ONNX's inference gets right."
     report = Contradiction(
-        kind="inferred_shape", name=step.name, cause=cause, remedy="fix", advice=advice
+        cause_id="inferred_shape", name=step.name, cause=cause, remedy="fix", advice=advice
     )
     return Conflict(report, _doubts(step))
 

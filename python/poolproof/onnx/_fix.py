@@ -210,8 +210,8 @@ def _inexact(analysis: Analysis) -> tuple[Note, ...]:
 
 def _with_what_lasts(report: Report, original: Report) -> Report:
     """A rewrite can hide what the exporter lost or folded, but never mends it."""
-    folded = [found for found in original.contradictions if found.kind == "folded_constant"]
-    left = {(found.kind, found.name): found for found in (*folded, *report.contradictions)}
+    folded = [found for found in original.contradictions if found.cause_id == "folded_constant"]
+    left = {(found.cause_id, found.name): found for found in (*folded, *report.contradictions)}
     lasting = {n.id: n for n in original.notes if n.id not in ("other_releases", "input_range")}
     notes = (*lasting.values(), *(note for note in report.notes if note.id not in lasting))
     return replace(report, contradictions=tuple(left.values()), notes=notes)

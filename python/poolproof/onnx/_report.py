@@ -61,26 +61,21 @@ class Contradiction:
     """Something in the file that does not fit the shapes that the layers really give.
 
     Attributes:
-        kind: `declared_shape`; `folded_constant`, for a size that the exporter built into the
-            graph; or `inferred_shape`, where the runtime acts on ONNX's wrong inference.
         name: The value that is declared, or the node that does not fit.
         verdict: Always `shape`.
         cause: What does not fit, in a sentence.
-        cause_id: The same as `kind`, under the name that a node's finding has.
+        cause_id: `declared_shape`; `folded_constant`, for a size that the exporter built into the
+            graph; or `inferred_shape`, where the runtime acts on ONNX's wrong inference.
         remedy: `fix` or `re_export`; None where `fix` must first be able to mend a node.
         advice: The same in a sentence.
     """
 
-    kind: Literal["declared_shape", "folded_constant", "inferred_shape"]
     name: str
     verdict: Verdict = "shape"
     cause: str
-    cause_id: str = field(init=False)
+    cause_id: Literal["declared_shape", "folded_constant", "inferred_shape"]
     remedy: Remedy | None
     advice: str
-
-    def __post_init__(self) -> None:
-        object.__setattr__(self, "cause_id", self.kind)
 
 
 @dataclass(frozen=True)

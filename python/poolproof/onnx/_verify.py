@@ -227,7 +227,7 @@ def verify(
             scales,
         )
         # A wrong constant stops the reference too, which is then no reason to skip a size.
-        is_broken = any(c.kind == "folded_constant" for c in analysis.report.contradictions)
+        is_broken = any(c.cause_id == "folded_constant" for c in analysis.report.contradictions)
         has_pad = any(site.pad or site.far_pad for site in analysis.sites)
         runs = []
         for i, point in enumerate(given + chosen):
