@@ -59,6 +59,7 @@ TEST_CASE("many threads may call at once", "[threads]") {
                 {DType::float32, GENERATE(Layout::contiguous, Layout::channels_last)});
   std::vector<std::string> reports(6);
   std::vector<std::thread> callers;
+  callers.reserve(reports.size());
   for (std::string& report : reports) {
     callers.emplace_back([&job, &report] {
       for (int threads = 1; threads <= 6; ++threads) report += job.mismatch(threads);
