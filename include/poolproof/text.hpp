@@ -109,7 +109,9 @@ inline std::string difference_text(const Comparison& c, const std::string& here,
     const auto reads = [&](const Plan& plan) {
       return taps_text(plan.window(axis, c.witness()[axis]).value_or(Window{}));
     };
-    return witness_text(c) + " reads " + noun + " " + both(reads(a), reads(b));
+    const bool one = a.window(axis, c.witness()[axis]).value_or(Window{}).count == 1;
+    return witness_text(c) + " reads " + noun.substr(0, noun.size() - (one ? 1 : 0)) + " " +
+           both(reads(a), reads(b));
   }
   const auto begin = [&](const Plan& plan) {
     return std::to_string(plan.margins(axis).value_or(Margins{}).begin);

@@ -47,7 +47,8 @@ double tap_count(const Plan& plan) {
 
 double byte_count(const Plan& plan) {
   const double outputs = elements(plan.output_shape());
-  const double values = elements(plan.input_shape()) + elements(plan.weight_shape()) + outputs;
+  const double weights = plan.weight_shape().empty() ? 0 : elements(plan.weight_shape());
+  const double values = elements(plan.input_shape()) + weights + outputs;
   return values * static_cast<double>(element_size(plan.format().dtype)) +
          (plan.has_indices() ? outputs * sizeof(Index) : 0);
 }

@@ -40,8 +40,8 @@ HWY_INLINE void prefetch(const T* base, Index offset) {
   __builtin_prefetch(reinterpret_cast<const void*>(reinterpret_cast<std::uintptr_t>(base) + bytes));
 }
 
-/// Prefetches `Count` elements from `offset` on. A `Locality` of 2 stops at the second cache.
-template <Index Count, int Locality = 3, class T>
+/// Prefetches `Count` elements from `offset` on.
+template <Index Count, class T>
 HWY_INLINE void prefetch_block(const T* base, Index offset) {
   auto address =
       reinterpret_cast<std::uintptr_t>(base) + static_cast<std::uintptr_t>(offset) * sizeof(T);
@@ -49,7 +49,7 @@ HWY_INLINE void prefetch_block(const T* base, Index offset) {
   POOLPROOF_UNROLL
   for (std::uintptr_t i = 0; i < Count * sizeof(T); i += 64) {
     // NOLINTNEXTLINE(performance-no-int-to-ptr)
-    __builtin_prefetch(reinterpret_cast<const void*>(address + i), 0, Locality);
+    __builtin_prefetch(reinterpret_cast<const void*>(address + i));
   }
 }
 
