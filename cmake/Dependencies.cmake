@@ -5,7 +5,9 @@ include(FetchContent)
 # Downloads one release. Further arguments are NAME=VALUE settings for its build, or SOURCES_ONLY.
 function(_poolproof_fetch name repository tag)
   message(STATUS "poolproof: ${name} is not installed; fetching ${tag} from ${repository}")
+  # With these, the settings below win over the options and cache entries of the dependency.
   set(CMAKE_POLICY_DEFAULT_CMP0077 NEW)
+  set(CMAKE_POLICY_DEFAULT_CMP0126 NEW)
   set(CMAKE_POSITION_INDEPENDENT_CODE ON)
   set(BUILD_TESTING OFF)
   set(extra)
@@ -50,7 +52,14 @@ macro(poolproof_require name)
     if(NOT TARGET hwy::hwy AND NOT TARGET hwy)
       _poolproof_fetch(
         highway https://github.com/google/highway.git 1.0.3 HWY_ENABLE_CONTRIB=OFF
-        HWY_ENABLE_EXAMPLES=OFF HWY_ENABLE_TESTS=OFF HWY_ENABLE_INSTALL=${POOLPROOF_INSTALL})
+        HWY_ENABLE_EXAMPLES=OFF HWY_ENABLE_TESTS=OFF HWY_ENABLE_INSTALL=OFF)
+      set_target_properties(hwy_test PROPERTIES EXCLUDE_FROM_ALL ON)
+      # This release installs no CMake package, so it travels in ours.
+      if(POOLPROOF_INSTALL)
+        set_target_properties(hwy PROPERTIES EXPORT_NAME highway)
+        install(TARGETS hwy EXPORT poolproof-cpu)
+      endif()
+      set_property(GLOBAL PROPERTY POOLPROOF_FETCHED_HIGHWAY TRUE)
     endif()
     if(NOT TARGET hwy::hwy)
       add_library(hwy::hwy ALIAS hwy)

@@ -3,6 +3,7 @@
 include(CMakePackageConfigHelpers)
 
 set(package_directory ${CMAKE_INSTALL_LIBDIR}/cmake/poolproof)
+get_property(fetched_highway GLOBAL PROPERTY POOLPROOF_FETCHED_HIGHWAY)
 configure_package_config_file(cmake/poolproof-config.cmake.in poolproof-config.cmake
                               INSTALL_DESTINATION ${package_directory})
 write_basic_package_version_file(poolproof-config-version.cmake COMPATIBILITY AnyNewerVersion)
