@@ -176,7 +176,9 @@ TEST_CASE("ConvTranspose rounds within its bound, and alike on any number of thr
   auto input = tensor(plan.input_shape());
   auto weight = tensor(plan.weight_shape());
   auto expected = tensor(plan.output_shape());
-  auto [magnitudes, widest, actual] = std::tuple(expected, expected, expected);
+  auto magnitudes = expected;
+  auto widest = expected;
+  auto actual = expected;
   Random random(6);
   fill(input, Values::ordinary, random);
   fill(weight, Values::ordinary, random);
