@@ -36,9 +36,7 @@ void fill(nb::dict& to, const Options& o) {
   }
   if constexpr (std::same_as<Options, torch::Conv>) {
     put(to, "padding", o.padding.sizes());
-    if (o.padding.named()) {
-      to["padding"] = o.padding.named() == torch::NamedPadding::same ? "same" : "valid";
-    }
+    if (o.padding.named()) to["padding"] = name(*o.padding.named());
   } else if constexpr (requires { o.padding; }) {
     put(to, "padding", o.padding);
   }
