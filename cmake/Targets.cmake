@@ -7,7 +7,7 @@ function(poolproof_configure target)
   set_target_properties(${target} PROPERTIES POSITION_INDEPENDENT_CODE ON CXX_EXTENSIONS OFF)
   target_compile_features(${target} PRIVATE cxx_std_20)
   # These follow the flags of an enclosing project, and so undo its -ffast-math.
-  set(flags -Wall -Wextra -Wconversion -Wshadow -fno-fast-math -ffp-contract=off)
+  set(flags -Wall -Wextra -Wconversion -Wshadow -Wswitch-enum -fno-fast-math -ffp-contract=off)
   if(POOLPROOF_WERROR)
     list(APPEND flags -Werror)
   endif()

@@ -3,7 +3,7 @@
 
 #include <type_traits>
 
-#include <poolproof/detail/conv_plan.hpp>
+#include <poolproof/core/conv_plan.hpp>
 
 #include "kernels/conv_direct.hpp"
 #include "kernels/conv_doubling.hpp"

@@ -3,9 +3,9 @@
 
 #include <cuda_runtime_api.h>
 
+#include <poolproof/core/buffers.hpp>
+#include <poolproof/core/float_state.hpp>
 #include <poolproof/cuda.hpp>
-#include <poolproof/detail/buffers.hpp>
-#include <poolproof/detail/float_state.hpp>
 
 #include "launch.hpp"
 
@@ -49,6 +49,9 @@ Status check_reachable(std::string_view role, const ConstView& view, cudaStream_
 
 Status pool(const Plan& plan, ConstView input, View output, View indices, const Options& options) {
   POOLPROOF_TRY(detail::check_pool_buffers(plan, input, output, indices));
+  if (plan.operation() == Operation::lp_pool) {
+    return Error::unsupported({"layer"}, " is Lp pooling, which has no CUDA kernel");
+  }
   if (output.size() == 0) return {};
   POOLPROOF_TRY(check_reachable("input", input, options.stream));
   POOLPROOF_TRY(check_reachable("output", output, options.stream));

@@ -3,8 +3,8 @@
 
 #include <cstdint>
 
-#include <poolproof/detail/conv_plan.hpp>
-#include <poolproof/detail/pool_plan.hpp>
+#include <poolproof/core/conv_plan.hpp>
+#include <poolproof/core/pool_plan.hpp>
 
 struct CUstream_st;  // NOLINT(readability-identifier-naming): the name is CUDA's.
 

@@ -6,7 +6,7 @@
 #include <cstdint>
 #include <type_traits>
 
-#include <poolproof/detail/pool_plan.hpp>
+#include <poolproof/core/pool_plan.hpp>
 
 #include "kernels/pool_general.hpp"
 #include "pool_global.hpp"

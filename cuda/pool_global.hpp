@@ -1,7 +1,7 @@
 // Launches the kernels for plans whose one window is the whole plane.
 #pragma once
 
-#include <poolproof/detail/pool_plan.hpp>
+#include <poolproof/core/pool_plan.hpp>
 
 #include "kernels/pool_cascade.hpp"
 #include "kernels/pool_global_max.hpp"

@@ -1,7 +1,7 @@
 // One launch's worth of a pooling plan, on its way to a tuned kernel.
 #pragma once
 
-#include <poolproof/detail/pool_plan.hpp>
+#include <poolproof/core/pool_plan.hpp>
 
 #include "kernels/reducers.hpp"
 #include "kernels/staging.hpp"

@@ -1,7 +1,7 @@
 // Launches the kernels that give each thread whole windows, in row-major order.
 #pragma once
 
-#include <poolproof/detail/pool_plan.hpp>
+#include <poolproof/core/pool_plan.hpp>
 
 #include "kernels/pool_direct.hpp"
 #include "kernels/pool_strip.hpp"

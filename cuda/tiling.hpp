@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <optional>
 
-#include <poolproof/detail/pool_plan.hpp>
+#include <poolproof/core/pool_plan.hpp>
 
 #include "kernels/pool_tiled.hpp"
 #include "pool_job.hpp"

@@ -23,13 +23,13 @@ void print_output_shape(const std::vector<std::int64_t>& input) {
   std::cout << pp::to_string(*shape) << '\n';
 }
 
-void check_and_mend(const pp::Layer& layer, const pp::Target& target) {
+void check_and_fix(const pp::Layer& layer, const pp::Target& target) {
   const auto input = pp::ShapeRange::from({1, 3, -1, -1});
   const pp::RangeComparison found = pp::compare_every_size(layer, input, target).value();
   if (pp::is_finding(found.verdict())) std::cout << found.condition() << '\n';
 
-  const pp::Rewrite mended = pp::rewrite(layer, input, target).value();
-  for (const pp::RewriteNode& node : mended.nodes()) std::cout << node.op_type << '\n';
+  const pp::Rewrite fixed = pp::rewrite(layer, input, target).value();
+  for (const pp::RewriteNode& node : fixed.nodes()) std::cout << node.op_type << '\n';
 }
 
 void fold_constant(const pp::Layer& layer, const pp::Target& target) {
@@ -47,6 +47,6 @@ int main() {
   print_output_shape({1, 3, 5, 5});
   const pp::Layer layer =
       pp::torch::avg_pool2d({.kernel_size = 3, .stride = 2, .padding = 1, .ceil_mode = true});
-  check_and_mend(layer, pp::Target::onnxruntime({1, 23, 2}));
+  check_and_fix(layer, pp::Target::onnxruntime({1, 23, 2}));
   fold_constant(layer, pp::Target::torch());
 }

@@ -23,7 +23,7 @@ NAMES = {
     "reference": "onnx.reference",
 }
 # The failures against the last one are listed in full.
-YARDSTICKS = {
+BASELINES = {
     "PyTorch, through one node at opset 18": ["--as=torch", "--promise=rounding"],
     "the specification at opset 18": ["--opset=18"],
     "the specification at opset 22": ["--opset=22"],
@@ -78,9 +78,9 @@ def main() -> None:
     runtimes = [("onnxruntime", folder) for folder in sys.argv[2:]]
     runtimes += [(runtime, "") for runtime in NAMES]
     text = ""
-    for yardstick, options in YARDSTICKS.items():
+    for baseline, options in BASELINES.items():
         measured = [measure(reports, *runtime, options) for runtime in runtimes]
-        text += f"\n## Against {yardstick}\n\n{len(measured[0]['cases'])} cases.\n\n"
+        text += f"\n## Against {baseline}\n\n{len(measured[0]['cases'])} cases.\n\n"
         titles = ["Runtime", "Passed", "Failed", "Open", "Unsupported", "Commonest failures"]
         text += table(titles, [score(report) for report in measured])
     text += "\n## Each failure at opset 22\n"

@@ -36,7 +36,7 @@ Status run(const char* layer, Format format, const DeviceTensor* tensors, CUstre
       bench::plan_of({"", "", layer, input.shape(), weight.shape()}, format.layout, 1, dtype);
   POOLPROOF_TRY(plan);
   if (plan->output_shape() != output.shape()) {
-    return detail::invalid({"output"}, " is ", output.shape(), ", not ", plan->output_shape());
+    return Error::invalid({"output"}, " is ", output.shape(), ", not ", plan->output_shape());
   }
   if (weight.rank == 0) {
     return cuda::pool(*plan, input.view(dtype), output.view(dtype), tensors[3].view(DType::int64),

@@ -3,7 +3,7 @@
 
 #include <numeric>
 
-#include <poolproof/detail/conv_plan.hpp>
+#include <poolproof/core/conv_plan.hpp>
 
 #include "device.hpp"
 #include "geometry.hpp"

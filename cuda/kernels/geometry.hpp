@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <numeric>
 
-#include <poolproof/detail/pool_plan.hpp>
+#include <poolproof/core/pool_plan.hpp>
 
 #include "device.hpp"
 

@@ -6,7 +6,7 @@
 
 #include <limits>
 
-#include <poolproof/detail/pool_plan.hpp>
+#include <poolproof/core/pool_plan.hpp>
 
 #include "arithmetic.hpp"
 #include "device.hpp"

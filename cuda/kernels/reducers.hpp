@@ -5,7 +5,7 @@
 
 #include <cstdint>
 
-#include <poolproof/detail/pool_plan.hpp>
+#include <poolproof/core/pool_plan.hpp>
 
 #include "arithmetic.hpp"
 #include "device.hpp"

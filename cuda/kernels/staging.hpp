@@ -4,7 +4,7 @@
 // then copied by rounding it outward to vector boundaries.
 #pragma once
 
-#include <poolproof/detail/integer.hpp>
+#include <poolproof/core/integer.hpp>
 
 #include "device.hpp"
 #include "geometry.hpp"

@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <type_traits>
 
-#include <poolproof/detail/pool_plan.hpp>
+#include <poolproof/core/pool_plan.hpp>
 
 #include "device.hpp"
 

@@ -1,17 +1,42 @@
 // Two plans in, and a verdict with its cause and a witness out. No tensor is needed.
 #pragma once
 
-#include <bit>
 #include <cstdint>
 #include <optional>
+#include <string_view>
+#include <utility>
 
 #include <poolproof/cause.hpp>
-#include <poolproof/detail/pool_difference.hpp>
+#include <poolproof/core/pool_difference.hpp>
 #include <poolproof/plan.hpp>
 #include <poolproof/result.hpp>
 #include <poolproof/rules.hpp>
 
 namespace poolproof {
+
+/// How far a comparison could look. Later releases add to the end.
+enum class Compared : std::uint8_t {
+  nothing,  ///< The target refuses the layer.
+  shapes,   ///< The output shapes, and no more.
+  windows,  ///< Also what each output reads, but one side has no values.
+  values,   ///< Also the values, to the bit or up to rounding as the verdict says.
+};
+
+/// The enumerator's spelling, as in JSON output.
+[[nodiscard]] constexpr std::string_view name(Compared compared) {
+  switch (compared) {
+    case Compared::nothing:
+      return "nothing";
+    case Compared::shapes:
+      return "shapes";
+    case Compared::windows:
+      return "windows";
+    case Compared::values:
+      return "values";
+  }
+  return {};
+}
+
 namespace detail {
 
 struct Outcome {
@@ -21,19 +46,21 @@ struct Outcome {
   Dims witness{};
 };
 
-/// Among the quirks that make this kind of difference, one that only one side has; the more
-/// specific ones come later in `Cause`.
+/// Of the quirks that make this kind of difference, one that only the actual side has; else one
+/// that only the expected side has; else one that both have. Among equals, priority decides.
 constexpr Cause blame(const Plan& expected, const Plan& actual, Verdict verdict, Cause fallback) {
-  const std::uint64_t a = PlanAccess::provenance(expected).quirks.bits();
-  const std::uint64_t b = PlanAccess::provenance(actual).quirks.bits();
-  for (std::uint64_t candidates : {b & ~a, a & ~b, a & b}) {
-    while (candidates != 0) {
-      const int last = 63 - std::countl_zero(candidates);
-      if (causes[last].verdict == verdict) return static_cast<Cause>(last);
-      candidates ^= std::uint64_t{1} << last;
-    }
-  }
-  return fallback;
+  Cause best = fallback;
+  std::pair best_rank(-1, 0);
+  const auto offer = [&](Cause cause) {
+    const int side = !expected.shows(cause) ? 2 : !actual.shows(cause) ? 1 : 0;
+    const std::pair rank(side, cause_info(cause).priority);
+    if (cause_info(cause).verdict != verdict || rank <= best_rank) return;
+    best = cause;
+    best_rank = rank;
+  };
+  PlanAccess::provenance(expected).quirks.for_each(offer);
+  PlanAccess::provenance(actual).quirks.for_each(offer);
+  return best;
 }
 
 constexpr Outcome other_shape(const Plan& expected, const Plan& actual, const Shape& a,
@@ -45,10 +72,22 @@ constexpr Outcome other_shape(const Plan& expected, const Plan& actual, const Sh
           first >= leading ? first - leading : -1};
 }
 
+/// Why two norms give other values on the same window, if they do.
+constexpr Cause other_norm(const PoolPlan& a, const PoolPlan& b) {
+  if (a.reduction != Reduction::norm || !has_outputs(a)) return Cause::none;
+  if (a.power != b.power || a.extreme != b.extreme) return Cause::other_windows;
+  const bool even = whole_order(a.power).value_or(1) % 2 == 0;
+  return even || a.magnitudes == b.magnitudes ? Cause::none : Cause::lp_signed_powers;
+}
+
 constexpr Outcome compare_pools(const Plan& expected, const Plan& actual) {
   const PoolPlan& a = PlanAccess::pool(expected);
   const PoolPlan& b = PlanAccess::pool(actual);
   const PoolDifference found = find_difference(a, b);
+  if (const Cause cause = other_norm(a, b);
+      cause != Cause::none && found.verdict != Verdict::windows) {
+    return {Verdict::windows, cause, 0, Dims::repeat(a.rank, 0)};
+  }
   if (found.verdict == Verdict::identical) {
     const bool exact = expected.promise() == Promise::bits && actual.promise() == Promise::bits;
     const bool same = (exact || a.reduction == Reduction::maximum) && same_rounding(a, b);
@@ -87,6 +126,13 @@ constexpr Outcome compare_convolutions(const Plan& expected, const Plan& actual)
   return {Verdict::rounding, Cause::arithmetic};
 }
 
+constexpr Outcome compare_unpooling(const Plan& expected, const Plan& actual) {
+  if (expected.index_limit() == actual.index_limit() || element_count(expected.input_shape()) == 0)
+    return {};
+  return {Verdict::windows, Cause::unpool_index_numbering, 0,
+          Dims::repeat(expected.spatial_rank(), 0)};
+}
+
 /// Requires plans of one operation on one input shape.
 constexpr Outcome compare_plans(const Plan& expected, const Plan& actual) {
   const Shape a = expected.output_shape();
@@ -98,9 +144,7 @@ constexpr Outcome compare_plans(const Plan& expected, const Plan& actual) {
       expected.promise() == Promise::shape || actual.promise() == Promise::shape;
   if (actual.doubt() != Cause::none) {
     // A dropped divisor_override is wrong however the open question is settled.
-    const bool dropped =
-        PlanAccess::provenance(actual).quirks.contains(Cause::divisor_override_dropped);
-    if (dropped && !sizes_only && a == b) {
+    if (actual.shows(Cause::divisor_override_dropped) && !sizes_only && a == b) {
       const Outcome outcome = compare_pools(expected, actual);
       if (outcome.cause == Cause::divisor_override_dropped) return outcome;
     }
@@ -110,8 +154,15 @@ constexpr Outcome compare_plans(const Plan& expected, const Plan& actual) {
     return {Verdict::unknown, expected.doubt()};
   }
   if (sizes_only) return {};
-  return PlanAccess::is_pool(expected) ? compare_pools(expected, actual)
-                                       : compare_convolutions(expected, actual);
+  switch (operation_info(expected.operation()).family) {
+    case Family::convolution:
+      return compare_convolutions(expected, actual);
+    case Family::unpooling:
+      return compare_unpooling(expected, actual);
+    case Family::pooling:
+      break;
+  }
+  return compare_pools(expected, actual);
 }
 
 struct ComparisonAccess;
@@ -125,6 +176,15 @@ class Comparison {
   /// Against a side that gives only sizes, `identical` means that the shapes are equal.
   [[nodiscard]] constexpr Verdict verdict() const { return outcome_.verdict; }
   [[nodiscard]] constexpr Cause cause() const { return outcome_.cause; }
+
+  /// How far the verdict reaches: an `identical` that compared only shapes says nothing of values.
+  [[nodiscard]] constexpr Compared compared() const {
+    if (!actual_) return Compared::nothing;
+    const Promise least = weaker(expected_.promise(), actual_->promise());
+    if (least == Promise::shape || verdict() == Verdict::shape || verdict() == Verdict::unknown)
+      return Compared::shapes;
+    return has_values(least) ? Compared::values : Compared::windows;
+  }
 
   /// How the target's answer, or its refusal, is known.
   [[nodiscard]] constexpr Evidence evidence() const { return evidence_; }
@@ -191,7 +251,7 @@ struct ComparisonAccess {
 /// Compares two plans of one operation on one input. They may come from different layers.
 ///
 /// The cost does not grow with the input's size. Where the specification leaves `expected` open,
-/// the reading of ONNX's node tests is the yardstick.
+/// the reading of ONNX's node tests is the baseline.
 [[nodiscard]] constexpr Result<Comparison> compare(const Plan& expected, const Plan& actual) {
   if (expected.operation() != actual.operation() ||
       expected.spatial_rank() != actual.spatial_rank()) {
@@ -214,14 +274,14 @@ struct ComparisonAccess {
 [[nodiscard]] constexpr Result<Comparison> compare(const Layer& layer, const Shape& input,
                                                    const Target& expected, const Target& actual,
                                                    Format format = {}) {
-  const Result<Plan> yardstick = plan(layer, input, expected, format);
-  POOLPROOF_TRY(yardstick);
+  const Result<Plan> expected_plan = plan(layer, input, expected, format);
+  POOLPROOF_TRY(expected_plan);
   const Result<Plan> answer = plan(layer, input, actual, format);
   if (!answer && (answer.error().kind() == ErrorKind::unsupported || actual.opset() < 1)) {
     return answer.error();
   }
-  return detail::ComparisonAccess::make(
-      *yardstick, answer, answer ? answer->evidence() : detail::general_evidence(actual));
+  return detail::ComparisonAccess::make(*expected_plan, answer,
+                                        answer ? answer->evidence() : evidence_of(actual));
 }
 
 /// Compares the layer in its own framework, at the target's opset, with `target`.

@@ -120,8 +120,17 @@ enum class Outcome : std::uint8_t {
 
 /// The enumerator's spelling, as in JSON output.
 [[nodiscard]] constexpr std::string_view name(Outcome outcome) {
-  constexpr const char* names[] = {"passed", "failed", "unsupported", "open"};
-  return names[static_cast<int>(outcome)];
+  switch (outcome) {
+    case Outcome::passed:
+      return "passed";
+    case Outcome::failed:
+      return "failed";
+    case Outcome::unsupported:
+      return "unsupported";
+    case Outcome::open:
+      return "open";
+  }
+  return {};
 }
 
 /// The grade of one case.

@@ -19,9 +19,14 @@ struct Options {
 };
 
 /// Runs a pooling plan, with the bits of `reference::pool` on every instruction set. Where that
-/// gives a NaN so does this, but its sign and payload may differ.
+/// gives a NaN so does this, but its sign and payload may differ. Lp pooling has no tuned kernel:
+/// it runs the reference on one thread.
 Status pool(const Plan& plan, ConstView input, View output, View indices = {},
             const Options& options = {});
+
+/// Runs an unpooling plan, with `reference::unpool` on one thread.
+Status unpool(const Plan& plan, ConstView input, ConstView indices, View output,
+              const Options& options = {});
 
 /// Runs a ConvTranspose plan. It equals `reference::conv_transpose` where every partial sum is
 /// exactly representable, and is otherwise within the documented error bound. Its bits are the same

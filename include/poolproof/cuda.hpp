@@ -22,7 +22,7 @@ struct Options {
   CUstream_st* stream = nullptr;  ///< A `cudaStream_t`. Null is the legacy default stream.
 };
 
-/// Queues a pooling plan, with the bits of `reference::pool`.
+/// Queues a pooling plan, with the bits of `reference::pool`. Lp pooling is `unsupported`.
 Status pool(const Plan& plan, ConstView input, View output, View indices = {},
             const Options& options = {});
 

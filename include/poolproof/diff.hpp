@@ -10,9 +10,9 @@
 #include <type_traits>
 #include <utility>
 
-#include <poolproof/detail/buffers.hpp>
-#include <poolproof/detail/elements.hpp>
-#include <poolproof/detail/float_state.hpp>
+#include <poolproof/core/buffers.hpp>
+#include <poolproof/core/elements.hpp>
+#include <poolproof/core/float_state.hpp>
 #include <poolproof/result.hpp>
 #include <poolproof/tensor.hpp>
 #include <poolproof/view.hpp>

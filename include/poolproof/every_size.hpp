@@ -12,9 +12,9 @@
 #include <utility>
 #include <vector>
 
+#include <poolproof/analysis/size_condition.hpp>
+#include <poolproof/analysis/size_patterns.hpp>
 #include <poolproof/compare.hpp>
-#include <poolproof/detail/size_condition.hpp>
-#include <poolproof/detail/size_patterns.hpp>
 
 namespace poolproof {
 namespace detail {
@@ -34,7 +34,7 @@ class RangeComparison {
   /// The worst verdict at any size.
   [[nodiscard]] Verdict worst() const { return worst_; }
 
-  /// Whether the layer's translation into the other framework changes with the size, as the ONNX
+  /// Whether the layer's translation into the other dialect changes with the size, as the ONNX
   /// node for adaptive pooling does. Each size is judged with its own node, so even without a
   /// finding, a model that holds one of them is wrong at other sizes.
   [[nodiscard]] bool node_varies() const { return node_varies_; }
@@ -114,7 +114,7 @@ class RangeSurvey {
   /// Requires rising cells, so that the first of equally large shapes is the lexicographic first.
   void add(std::size_t cell, Index elements, const Comparison& comparison) {
     outcomes_[cell] = {true, comparison.verdict(), comparison.cause()};
-    weakest_ = std::max(weakest_, comparison.evidence());
+    weakest_ = weaker(weakest_, comparison.evidence());
     const auto alike = std::find_if(examples_.begin(), examples_.end(), [&](const Example& known) {
       return known.comparison.verdict() == comparison.verdict() &&
              known.comparison.cause() == comparison.cause();
@@ -144,13 +144,14 @@ class RangeSurvey {
     const Comparison* chosen = &examples_.front().comparison;
     std::vector<Comparison> findings;
     for (const auto& [elements, comparison] : examples_) {
-      if (findings.empty() && comparison.verdict() > chosen->verdict()) chosen = &comparison;
+      if (findings.empty() && worse(chosen->verdict(), comparison.verdict()) != chosen->verdict())
+        chosen = &comparison;
       if (is_finding(comparison.verdict())) findings.push_back(comparison);
     }
     RangeComparison result(*chosen);
     if (findings.empty()) result.evidence_ = weakest_;
     for (const Example& example : examples_) {
-      result.worst_ = std::max(result.worst_, example.comparison.verdict());
+      result.worst_ = worse(result.worst_, example.comparison.verdict());
     }
     result.node_varies_ = node_varies;
     result.condition_ = ConditionWriter(grid_, outcomes_, axis_names(chosen->expected())).text();
@@ -192,11 +193,11 @@ class RangeSurvey {
   Evidence weakest_ = Evidence::measured;
 };
 
-/// Whether `layer` has other words in the other framework at some of `shapes` than at the rest.
+/// Whether `layer` has other words in the other dialect at some of `shapes` than at the rest.
 inline bool translation_varies(const Layer& layer, const std::vector<Shape>& shapes) {
   const auto translate = [&](const Shape& shape) -> std::optional<Layer> {
     const Result<Layer> other =
-        layer.framework() == Framework::torch ? to_onnx(layer, shape) : to_torch(layer, shape);
+        layer.dialect() == Dialect::torch ? to_onnx(layer, shape) : to_torch(layer, shape);
     if (!other) return {};
     return *other;
   };
@@ -245,7 +246,7 @@ inline Status widen(std::optional<ShapeRange>& hull, const Shape& shape) {
   }
   if (survey.empty()) return rejections.reason();
   const auto translates = [&](const Target& side) {
-    return (side.framework() == Framework::torch) != (layer.framework() == Framework::torch);
+    return runtime_info(side).dialect != layer.dialect();
   };
   return survey.answer((translates(expected) || translates(actual)) &&
                        detail::translation_varies(layer, survey.probes()));

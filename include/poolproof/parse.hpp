@@ -1,16 +1,17 @@
 // Layers, shapes, targets and element types from text, in the forms that people paste.
 #pragma once
 
+#include <algorithm>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include <poolproof/detail/call_signatures.hpp>
-#include <poolproof/detail/scan.hpp>
 #include <poolproof/format.hpp>
 #include <poolproof/layer.hpp>
 #include <poolproof/result.hpp>
-#include <poolproof/target.hpp>
+#include <poolproof/targets.hpp>
+#include <poolproof/text/call_signatures.hpp>
+#include <poolproof/text/scan.hpp>
 
 namespace poolproof {
 namespace detail {
@@ -88,8 +89,8 @@ inline Result<Version> read_version(std::string_view text) {
   POOLPROOF_TRY(detail::check_length("layer", text));
   const Result<detail::Call> call = detail::read_call(text);
   POOLPROOF_TRY(call);
-  Result<Layer> layer = detail::read_layer({*call, weight});
-  if (layer && !weight.empty() && layer->operation() <= Operation::max_pool) {
+  Result<Layer> layer = detail::read_layer(*call, weight);
+  if (layer && !weight.empty() && !is_convolution(layer->operation())) {
     return detail::invalid({"weight"}, " is given, but ", call->function, " has none");
   }
   return layer;
@@ -127,29 +128,26 @@ inline Result<Version> read_version(std::string_view text) {
                          ", but must have fixed sizes here");
 }
 
-/// Reads `torch`, `onnx`, `onnx-inference`, `onnxruntime@1.23.2` or `tensorrt@10`.
+/// Reads a runtime's name or alias, and a version after `@` if there is one: `torch@2.13`.
 [[nodiscard]] inline Result<Target> parse_target(std::string_view text) {
   POOLPROOF_TRY(detail::check_length("target", text));
   const std::size_t at = text.find_first_of("@=");
   const std::string word = detail::lower(detail::trim(text.substr(0, at)));
-  constexpr std::pair<Framework, std::string_view> aliases[] = {
-      {Framework::torch, "pytorch"},
-      {Framework::onnx, "onnx"},
-      {Framework::onnx_inference, "onnx_inference"},
-      {Framework::onnxruntime, "ort"},
-      {Framework::tensorrt, "trt"}};
   std::vector<std::string> names;
-  for (const auto& [framework, alias] : aliases) {
-    if (names.emplace_back(name(framework)) != word && alias != word) continue;
-    if (at == std::string_view::npos) return Target(framework);
-    if (framework == Framework::onnx) {
+  for (const Target& runtime : known_runtimes()) {
+    const RuntimeInfo& info = runtime_info(runtime);
+    const bool is_alias =
+        std::find(info.aliases.begin(), info.aliases.end(), word) != info.aliases.end();
+    if (names.emplace_back(info.name) != word && !is_alias) continue;
+    if (at == std::string_view::npos) return runtime;
+    if (info.kind == RuntimeKind::specification) {
       return detail::invalid({"target"}, " is ", detail::in_quotes(text),
                              ", but the specification has opsets and no versions");
     }
     const std::size_t start = at + (text.substr(at).starts_with("==") ? 2 : 1);
     const Result<Version> version = detail::read_version(detail::trim(text.substr(start)));
     POOLPROOF_TRY(version);
-    return Target(framework, *version);
+    return Target(runtime.framework(), *version);
   }
   return detail::invalid({"target"}, " ", detail::in_quotes(text), " is not known",
                          detail::suggestion(word, names));
@@ -173,7 +171,7 @@ inline Result<Version> read_version(std::string_view text) {
     if (alias == word) return dtype;
   }
   std::vector<std::string> names;
-  for (const DType dtype : detail::all_dtypes) {
+  for (const DType dtype : all_dtypes) {
     if (names.emplace_back(name(dtype)) == word) return dtype;
   }
   return detail::invalid({"dtype"}, " ", detail::in_quotes(text), " is not supported",

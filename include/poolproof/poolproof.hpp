@@ -3,7 +3,10 @@
 // For shapes alone, <poolproof/rules.hpp> compiles much faster.
 #pragma once
 
+#include <poolproof/attributes.hpp>
+#include <poolproof/baseline.hpp>
 #include <poolproof/compare.hpp>
+#include <poolproof/counterexample.hpp>
 #include <poolproof/cpu.hpp>
 #include <poolproof/every_size.hpp>
 #include <poolproof/parse.hpp>

@@ -8,10 +8,12 @@
 #include <cstdint>
 #include <type_traits>
 
-#include <poolproof/detail/buffers.hpp>
-#include <poolproof/detail/elements.hpp>
-#include <poolproof/detail/float_state.hpp>
-#include <poolproof/detail/reference_loops.hpp>
+#include <poolproof/core/buffers.hpp>
+#include <poolproof/core/elements.hpp>
+#include <poolproof/core/float_state.hpp>
+#include <poolproof/ops/conv_transpose/reference.hpp>
+#include <poolproof/ops/max_unpool/reference.hpp>
+#include <poolproof/ops/reference_pool.hpp>
 #include <poolproof/plan.hpp>
 #include <poolproof/result.hpp>
 #include <poolproof/view.hpp>
@@ -41,7 +43,8 @@ namespace reference {
 
 // The kernels are templates only so that a file pays for them, and is checked, when it calls one.
 
-/// Runs a pooling plan. `indices` takes the int64 positions of the maxima if the layer has them.
+/// Runs a plan for average, max or Lp pooling. `indices` takes the int64 positions of the maxima if
+/// the layer has them.
 ///
 /// Fails, and writes nothing, if the plan has no values or a buffer has the wrong size or type or
 /// overlaps another.
@@ -55,6 +58,18 @@ Status pool(const Plan& plan, ConstView input, View output, View indices = {}) {
                                     indices.as<std::int64_t>());
   });
   return {};
+}
+
+/// Runs an unpooling plan. `indices` is int64, and has the input's shape and layout.
+///
+/// It also fails, and writes nothing, if an index is negative or not below `plan.index_limit()`.
+template <bool Exact = POOLPROOF_EXACT_ARITHMETIC>
+Status unpool(const Plan& plan, ConstView input, ConstView indices, View output) {
+  POOLPROOF_TRY(detail::check_unpool_buffers(plan, input, indices, output));
+  return detail::with_element_type(plan.format().dtype, [&]<class T>(std::type_identity<T>) {
+    return detail::reference_kernels::unpool(detail::PlanAccess::unpool(plan), input.as<T>(),
+                                             indices.as<std::int64_t>(), output.as<T>());
+  });
 }
 
 /// Runs a ConvTranspose plan. The weight is contiguous in either layout, and `bias` may be `{}`.

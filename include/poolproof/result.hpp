@@ -10,7 +10,7 @@
 #include <variant>
 
 #include <poolproof/cause.hpp>
-#include <poolproof/detail/fixed_text.hpp>
+#include <poolproof/core/fixed_text.hpp>
 
 namespace poolproof {
 
@@ -24,8 +24,17 @@ enum class ErrorKind : std::uint8_t {
 
 /// The enumerator's spelling, such as "refused".
 [[nodiscard]] constexpr std::string_view name(ErrorKind kind) {
-  constexpr const char* names[] = {"invalid", "refused", "unsupported", "system"};
-  return names[static_cast<int>(kind)];
+  switch (kind) {
+    case ErrorKind::invalid:
+      return "invalid";
+    case ErrorKind::refused:
+      return "refused";
+    case ErrorKind::unsupported:
+      return "unsupported";
+    case ErrorKind::system:
+      return "system";
+  }
+  return {};
 }
 
 /// Why a call failed. A trivially copyable value that owns its text.
@@ -38,6 +47,19 @@ class Error {
     attribute_.append(attribute);
     (message_.append(parts), ...);
   }
+
+  /// @name An error whose message starts with its attribute: `invalid({"stride", 0}, " is ", 0)`
+  /// @{
+  template <class... Parts>
+  [[nodiscard]] static constexpr Error invalid(detail::Attribute attribute, const Parts&... parts) {
+    return {ErrorKind::invalid, Cause::none, attribute.name, attribute, parts...};
+  }
+  template <class... Parts>
+  [[nodiscard]] static constexpr Error unsupported(detail::Attribute attribute,
+                                                   const Parts&... parts) {
+    return {ErrorKind::unsupported, Cause::none, attribute.name, attribute, parts...};
+  }
+  /// @}
 
   [[nodiscard]] constexpr ErrorKind kind() const { return kind_; }
 
@@ -154,12 +176,12 @@ namespace detail {
 
 template <class... Parts>
 constexpr Error invalid(Attribute attribute, const Parts&... parts) {
-  return {ErrorKind::invalid, Cause::none, attribute.name, attribute, parts...};
+  return Error::invalid(attribute, parts...);
 }
 
 template <class... Parts>
 constexpr Error unsupported(Attribute attribute, const Parts&... parts) {
-  return {ErrorKind::unsupported, Cause::none, attribute.name, attribute, parts...};
+  return Error::unsupported(attribute, parts...);
 }
 
 template <class... Parts>

@@ -7,7 +7,14 @@
 
 namespace poolproof {
 
-/// The conventions that poolproof knows.
+/// The words in which a layer is written, and which a runtime reads.
+enum class Dialect : std::uint8_t {
+  torch,  ///< The arguments of `torch.nn.functional`.
+  onnx,   ///< The attributes of ONNX nodes.
+};
+
+/// Who implements a layer: a row of the registry. `<poolproof/targets.hpp>` lists and describes
+/// them.
 enum class Framework : std::uint8_t {
   torch,           ///< PyTorch on the CPU.
   onnx,            ///< The text of the ONNX specification.
@@ -70,7 +77,7 @@ class Target {
     return copy;
   }
 
-  /// The same target with ONNX Runtime's graph optimiser fully on (the default) or off.
+  /// The same target with its graph optimiser fully on (the default) or off.
   [[nodiscard]] constexpr Target with_optimize(bool optimize) const {
     Target copy = *this;
     copy.optimize_ = optimize;
@@ -93,9 +100,48 @@ class Target {
 
 /// The spelling on the command line, such as "onnx-inference".
 [[nodiscard]] constexpr std::string_view name(Framework framework) {
-  constexpr const char* names[] = {"torch", "onnx", "onnx-inference", "onnxruntime", "tensorrt"};
-  return names[static_cast<int>(framework)];
+  switch (framework) {
+    case Framework::torch:
+      return "torch";
+    case Framework::onnx:
+      return "onnx";
+    case Framework::onnx_inference:
+      return "onnx-inference";
+    case Framework::onnxruntime:
+      return "onnxruntime";
+    case Framework::tensorrt:
+      return "tensorrt";
+  }
+  return {};
 }
+
+/// The enumerator's spelling.
+[[nodiscard]] constexpr std::string_view name(Dialect dialect) {
+  switch (dialect) {
+    case Dialect::torch:
+      return "torch";
+    case Dialect::onnx:
+      return "onnx";
+  }
+  return {};
+}
+
+/// The target that defines a dialect: PyTorch, or the ONNX specification.
+[[nodiscard]] constexpr Target defining_target(Dialect dialect, int opset = default_opset) {
+  switch (dialect) {
+    case Dialect::torch:
+      return Target::torch().with_opset(opset);
+    case Dialect::onnx:
+      break;
+  }
+  return Target::onnx().with_opset(opset);
+}
+
+/// The runtime that ONNX models are taken to run on unless another is named, at its newest release.
+[[nodiscard]] constexpr Target default_runtime() { return Target::onnxruntime(); }
+
+/// The shape inference that exporters and runtimes rely on, at its newest release.
+[[nodiscard]] constexpr Target default_inference() { return Target::onnx_inference(); }
 
 namespace detail {
 

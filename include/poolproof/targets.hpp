@@ -1,27 +1,59 @@
-// The list of targets that poolproof knows.
+// The runtimes and targets that poolproof knows.
 #pragma once
 
+#include <cstddef>
 #include <vector>
 
-#include <poolproof/conventions/onnxruntime_releases.hpp>
-#include <poolproof/conventions/tensorrt.hpp>
+#include <poolproof/rules.hpp>
+#include <poolproof/runtime.hpp>
 #include <poolproof/target.hpp>
 
 namespace poolproof {
 
-/// PyTorch, the specification, its shape inference, every recorded ONNX Runtime release and every
-/// TensorRT generation, in that order and oldest first. The list grows with later releases.
+/// Every runtime, each without a version. `runtime_info` describes it.
+[[nodiscard]] inline std::vector<Target> known_runtimes() {
+  std::vector<Target> runtimes;
+  runtimes.reserve(std::size(detail::registry));
+  for (std::size_t row = 0; row < std::size(detail::registry); ++row)
+    runtimes.emplace_back(static_cast<Framework>(row));
+  return runtimes;
+}
+
+/// The listed releases of a target's runtime, oldest first, at its opset and optimiser setting. A
+/// runtime that lists none is one target without a version.
+[[nodiscard]] inline std::vector<Target> releases_of(const Target& runtime) {
+  const auto at = [&](Version version) {
+    return Target(runtime.framework(), version)
+        .with_opset(runtime.opset())
+        .with_optimize(runtime.optimize());
+  };
+  if (!runtime_info(runtime).lists_releases) return {at({})};
+  std::vector<Target> targets;
+  for (const Version version : runtime_info(runtime).releases) targets.push_back(at(version));
+  return targets;
+}
+
+/// The releases of every runtime that is listed by default: PyTorch, the specification, its shape
+/// inference and the runtimes that read ONNX, in that order. The list grows with later releases.
 [[nodiscard]] inline std::vector<Target> known_targets(int opset = default_opset,
                                                        bool optimize = true) {
-  std::vector<Target> targets = {Target::torch(), Target::onnx(), Target::onnx_inference()};
-  for (const detail::ort_rules::Release& release : detail::ort_rules::releases) {
-    targets.push_back(Target::onnxruntime(release.version));
+  std::vector<Target> targets;
+  for (const Target& runtime : known_runtimes()) {
+    if (!runtime_info(runtime).by_default) continue;
+    for (const Target& target : releases_of(runtime.with_opset(opset).with_optimize(optimize)))
+      targets.push_back(target);
   }
-  for (const int major : detail::tensorrt_rules::known_majors) {
-    targets.push_back(Target::tensorrt({major}));
-  }
-  for (Target& target : targets) target = target.with_opset(opset).with_optimize(optimize);
   return targets;
+}
+
+/// Whether a target takes the plainest of nodes at its opset.
+[[nodiscard]] constexpr bool loads_opset(const Target& target) {
+  return plan(onnx::MaxPool{.kernel_shape = 1}, {1, 1, 1}, target).ok();
+}
+
+/// Whether a target's optimiser can fold a Pad into a pool. `pad_fusion` tells when it does.
+[[nodiscard]] constexpr bool fuses_pads(const Target& target) {
+  return detail::runtime_of(target).fuse_pad != nullptr;
 }
 
 }  // namespace poolproof

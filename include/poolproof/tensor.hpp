@@ -8,8 +8,9 @@
 #include <memory>
 #include <utility>
 
-#include <poolproof/detail/checks.hpp>
+#include <poolproof/core/checks.hpp>
 #include <poolproof/format.hpp>
+#include <poolproof/plan.hpp>
 #include <poolproof/result.hpp>
 #include <poolproof/view.hpp>
 

@@ -1,13 +1,16 @@
 // Layers, shapes, targets and comparisons as text, in the words of `<poolproof/parse.hpp>`.
 #pragma once
 
-#include <iterator>
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
 #include <string>
+#include <vector>
 
 #include <poolproof/compare.hpp>
-#include <poolproof/detail/layer_text.hpp>
 #include <poolproof/layer.hpp>
-#include <poolproof/target.hpp>
+#include <poolproof/targets.hpp>
+#include <poolproof/text/layer_text.hpp>
 
 namespace poolproof {
 
@@ -30,9 +33,7 @@ namespace poolproof {
 }
 
 /// The layer as a call, with its defaults filled in, also for attributes that a node lacks.
-[[nodiscard]] inline std::string to_string(const Layer& layer) {
-  return layer.visit([&](const auto& o) { return detail::call_text(o, layer.spatial_rank()); });
-}
+[[nodiscard]] inline std::string to_string(const Layer& layer) { return detail::call_text(layer); }
 
 /// "1.23.2", or as many parts as were given.
 [[nodiscard]] inline std::string to_string(Version version) {
@@ -44,17 +45,67 @@ namespace poolproof {
   return detail::join(parts, ".");
 }
 
-/// "onnxruntime@1.23.2". A runtime without a version is written as the newest known one. The opset
-/// and the optimiser setting are not part of the name.
+/// "NAME@1.23.2". Without a version, a runtime that lists its releases is written as the newest.
+/// The opset and the optimiser setting are not part of the name.
 [[nodiscard]] inline std::string to_string(const Target& target) {
+  const RuntimeInfo& info = runtime_info(target);
   Version version = target.version();
-  if (version.major == Version::any && target.framework() == Framework::onnxruntime) {
-    version = detail::ort_rules::find_runtime(version).version;
-  } else if (version.major == Version::any && target.framework() == Framework::tensorrt) {
-    version.major = *std::rbegin(detail::tensorrt_rules::known_majors);
-  }
-  std::string text(name(target.framework()));
+  if (version.major == Version::any && info.lists_releases) version = info.releases.back();
+  std::string text(info.name);
   if (version.major != Version::any) text.append("@").append(to_string(version));
+  return text;
+}
+
+/// How `to_string` writes a list of targets. Later releases add to the end.
+enum class ListStyle : std::uint8_t {
+  names,   ///< As on the command line: "onnx, NAME@1.19.2 to 1.26.0".
+  titles,  ///< "ONNX text, TITLE 1.19.2 to 1.26.0".
+  /// For one runtime, by minor versions: "TITLE up to 1.26", "TITLE 1.21 to 1.24 and from 1.30", or
+  /// just "TITLE" for all of its releases.
+  prose,
+};
+
+namespace detail {
+
+inline std::string titled(const Target& target) {
+  std::string text(runtime_info(target).title);
+  if (target.version() != Version{}) text.append(" ").append(to_string(target.version()));
+  return text;
+}
+
+/// A run of releases in `ListStyle::prose`. Empty if it is all of them.
+inline std::string run_in_prose(const Target& first, const Target& last) {
+  const std::vector<Target> known = releases_of(first);
+  const auto minor = [](const Target& t) {
+    return to_string(Version{t.version().major, t.version().minor});
+  };
+  if (last == known.back()) return first == known.front() ? "" : "from " + minor(first);
+  if (minor(first) == minor(last)) return minor(first);
+  return (first == known.front() ? "up" : minor(first)) + " to " + minor(last);
+}
+
+}  // namespace detail
+
+/// Several targets, where neighbours among a runtime's listed releases form a range.
+[[nodiscard]] inline std::string to_string(const std::vector<Target>& targets, ListStyle style) {
+  const auto follows = [](const Target& a, const Target& b) {
+    const std::vector<Target> known = releases_of(a);
+    const auto place = std::find(known.begin(), known.end(), a);
+    return known.end() - place > 1 && place[1] == b;
+  };
+  std::string text;
+  for (std::size_t first = 0, last = 0; first < targets.size(); first = ++last) {
+    while (last + 1 < targets.size() && follows(targets[last], targets[last + 1])) ++last;
+    if (style == ListStyle::prose) {
+      const std::string run = detail::run_in_prose(targets[first], targets[last]);
+      if (first == 0) text = runtime_info(targets[0]).title;
+      if (!run.empty()) text.append(first == 0 ? " " : " and ").append(run);
+      continue;
+    }
+    text.append(first > 0 ? ", " : "");
+    text += style == ListStyle::names ? to_string(targets[first]) : detail::titled(targets[first]);
+    if (last > first) text.append(" to ").append(to_string(targets[last].version()));
+  }
   return text;
 }
 
@@ -96,13 +147,26 @@ inline std::string difference_text(const Comparison& c, const std::string& here,
     return std::string("The output is ")
         .append(both(to_string(a.output_shape()), to_string(b.output_shape())));
   }
+  if (c.verdict() == Verdict::divisor && a.operation() == Operation::lp_pool) {
+    const auto by = [&](const Plan& plan) {
+      const Index cells = element_count(plan.kernel());
+      const Index divisor = plan.divisor(c.witness()).value_or(cells);
+      return divisor == cells ? "by 1"
+                              : "by " + std::to_string(cells) + "/" + std::to_string(divisor);
+    };
+    return witness_text(c) + "'s sum of powers is scaled " + both(by(a), by(b));
+  }
   if (c.verdict() == Verdict::divisor) {
     const auto by = [&](const Plan& plan) {
       return std::string("by ").append(std::to_string(plan.divisor(c.witness()).value_or(0)));
     };
     return witness_text(c) + " is divided " + both(by(a), by(b));
   }
-  if (c.verdict() != Verdict::windows || c.cause() == Cause::empty_window) return {};
+  if (c.verdict() != Verdict::windows || c.cause() == Cause::empty_window ||
+      c.cause() == Cause::lp_signed_powers || a.operation() == Operation::max_unpool)
+    return {};
+  if (a.norm() != b.norm())
+    return "The order of the norm is " + both(real_text(*a.norm()), real_text(*b.norm()));
   const int axis = c.axis().value_or(0);
   const std::string noun = axis_noun(axis, a.spatial_rank());
   if (PlanAccess::is_pool(a)) {
@@ -122,10 +186,11 @@ inline std::string difference_text(const Comparison& c, const std::string& here,
 }
 
 inline std::string agreement_text(const Comparison& c) {
-  const Promise least = std::max(c.expected().promise(), c.actual()->promise());
-  if (least == Promise::shape) return "The output shapes agree; there are no values to compare.";
+  if (c.compared() == Compared::shapes)
+    return "The output shapes agree; there are no values to compare.";
   if (c.verdict() == Verdict::identical) {
-    if (least == Promise::windows) return "The windows agree; there are no values to compare.";
+    if (c.compared() == Compared::windows)
+      return "The windows agree; there are no values to compare.";
     if (c.expected().operation() != Operation::max_pool) return "The outputs agree bit for bit.";
     return "The outputs agree bit for bit on finite input; NaN and the sign of zero may differ.";
   }
@@ -147,7 +212,7 @@ inline std::string agreement_text(const Comparison& c) {
   std::string why(describe(comparison.cause()));
   std::string what = detail::difference_text(comparison, here, there);
   if (what.empty()) return why;
-  if (comparison.cause() <= Cause::other_divisor) return what + ".";
+  if (cause_info(comparison.cause()).catch_all) return what + ".";
   // Lower the first letter of an ordinary word, but not of SAME or AveragePool.
   const std::size_t second_capital = why.find_first_of("ABCDEFGHIJKLMNOPQRSTUVWXYZ", 1);
   if (why[0] >= 'A' && why[0] <= 'Z' && second_capital > why.find(' ')) {

@@ -6,7 +6,7 @@
 
 #include <nanobind/ndarray.h>
 
-#include <poolproof/detail/checks.hpp>
+#include <poolproof/core/checks.hpp>
 
 namespace poolproof::python {
 namespace {
@@ -22,12 +22,12 @@ nb::object numpy_dtype(DType dtype) {
 nb::object from_dlpack(nb::handle tensor, std::string_view argument) {
   nb::ndarray<nb::ro> source;
   if (!nb::try_cast(tensor, source, false) || source.device_type() != nb::device::cpu::value) {
-    raise(detail::unsupported({argument}, " is not a dense tensor in the CPU's memory"));
+    raise(Error::unsupported({argument}, " is not a dense tensor in the CPU's memory"));
   }
   const bool is_bfloat16 =
       source.dtype().code == static_cast<std::uint8_t>(nb::dlpack::dtype_code::Bfloat);
   if (!is_bfloat16) return numpy().attr("from_dlpack")(tensor);
-  if (source.ndim() > Dims::capacity) raise(detail::unsupported({argument}, " has too many axes"));
+  if (source.ndim() > Dims::capacity) raise(Error::unsupported({argument}, " has too many axes"));
   std::size_t shape[Dims::capacity] = {};
   for (std::size_t i = 0; i < source.ndim(); ++i) shape[i] = source.shape(i);
   const nb::capsule owner(new nb::ndarray<nb::ro>(source), [](void* kept) noexcept {
@@ -58,7 +58,7 @@ DType element_type(nb::handle array, std::string_view argument) {
   // On some systems long and long long are two types with one name, which is slower to get.
   const nb::object canonical = array.attr("dtype").attr("name");
   if (nb::try_cast(canonical, dtype)) return dtype;
-  raise(detail::unsupported(
+  raise(Error::unsupported(
       {argument}, " has the element type ", nb::cast<std::string_view>(canonical),
       ", but poolproof takes float32, float64, float16, bfloat16, int64, int8 and uint8"));
 }
@@ -109,7 +109,7 @@ Array Array::read(nb::handle object, std::string_view argument, Layout layout) {
   const DType dtype = element_type(array, argument);
   if (const auto rank = nb::cast<int>(array.attr("ndim")); rank > Dims::capacity) {
     raise(
-        detail::unsupported({argument}, " has ", rank, " axes, but the limit is ", Dims::capacity));
+        Error::unsupported({argument}, " has ", rank, " axes, but the limit is ", Dims::capacity));
   }
   const auto shape = nb::cast<Shape>(array.attr("shape"));
   detail::check_shape(argument, shape).value();
@@ -142,8 +142,8 @@ Array Array::empty(const Shape& shape, Format format) {
 Array Array::copy_of(ConstView elements, const Shape& shape, Layout layout) {
   Array array = empty(shape, {elements.dtype(), layout});
   if (elements.size() != array.view_.size()) {
-    raise(detail::invalid({"shape"}, " is ", shape, ", but there are ", elements.size(),
-                          " elements"));
+    raise(
+        Error::invalid({"shape"}, " is ", shape, ", but there are ", elements.size(), " elements"));
   }
   if (elements.size() > 0) {
     std::memcpy(array.view_.data(), elements.data(),

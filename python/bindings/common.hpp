@@ -64,7 +64,7 @@ struct type_caster<Enum, enable_if_t<std::is_enum_v<Enum>>> {
     static_assert(is_dtype || std::same_as<Enum, poolproof::Layout>);
     std::string_view text;
     if (!try_cast(object, text, false)) return false;
-    for (std::size_t i = 0; i < (is_dtype ? std::size(poolproof::detail::all_dtypes) : 2); ++i) {
+    for (std::size_t i = 0; i < (is_dtype ? std::size(poolproof::all_dtypes) : 2); ++i) {
       value = static_cast<Enum>(i);
       if (poolproof::python::spelling(value) == text) return true;
     }

@@ -48,7 +48,7 @@ Promise promise_named(std::string_view text) {
   for (const Promise promise : {Promise::bits, Promise::rounding, Promise::shape}) {
     if (name(promise) == text) return promise;
   }
-  raise(detail::invalid({"promise"}, " is '", text, "', but must be bits, rounding or shape"));
+  raise(Error::invalid({"promise"}, " is '", text, "', but must be bits, rounding or shape"));
 }
 
 Report run(nb::handle kernel, const Target& claim, Options options, nb::handle progress) {

@@ -18,7 +18,7 @@ nb::typed<nb::dict, nb::str, nb::any> diff_arrays(nb::handle expected, nb::handl
   const Array a = Array::read(expected, "expected");
   const Array b = Array::read(actual, "actual");
   if (a.shape() != b.shape()) {
-    raise(detail::invalid({"actual"}, " has shape ", b.shape(), ", but expected has ", a.shape()));
+    raise(Error::invalid({"actual"}, " has shape ", b.shape(), ", but expected has ", a.shape()));
   }
   const Diff found = [&] {
     const nb::gil_scoped_release unlocked;

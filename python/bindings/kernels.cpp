@@ -1,7 +1,8 @@
-// The kernels, and PyTorch's layers from their arguments.
+// The kernels.
 
 #include <optional>
 
+#include <poolproof/attributes.hpp>
 #include <poolproof/cpu.hpp>
 #include <poolproof/reference.hpp>
 #include <poolproof/rules.hpp>
@@ -16,27 +17,17 @@ using Outputs = nb::typed<nb::tuple, nb::any, nb::ellipsis>;
 
 /// Gives a ConvTranspose the weight's shape if it has none, and otherwise checks that they agree.
 Layer with_weight(const Layer& layer, const Shape& weight) {
-  return layer.visit([&]<class Attributes>(Attributes attributes) -> Layer {
-    if constexpr (requires { attributes.weight; }) {
-      if (!attributes.weight.empty() && attributes.weight != weight) {
-        raise(detail::invalid({"weight"}, " has shape ", weight, ", but the layer needs ",
-                              attributes.weight));
-      }
-      attributes.weight = weight;
-    } else {
-      raise(detail::invalid({"weight"}, " is given, but pooling has none"));
-    }
-    if constexpr (detail::TorchAttributes<Attributes>) {
-      return {layer.spatial_rank(), attributes};
-    } else {
-      return attributes;
-    }
-  });
+  if (!is_convolution(layer.operation()))
+    raise(Error::invalid({"weight"}, " is given, but pooling has none"));
+  if (const Shape own = weight_shape(layer); !own.empty() && own != weight) {
+    raise(Error::invalid({"weight"}, " has shape ", weight, ", but the layer needs ", own));
+  }
+  return with_attributes(layer, {{"weight", weight}}).value();
 }
 
 Array read_input(const Layer& layer, nb::handle input, const Target& target) {
   // Only PyTorch has kernels, and bits, of their own for channels-last memory.
-  if (layer.framework() != Framework::torch || target.framework() != Framework::torch) {
+  if (layer.dialect() != Dialect::torch || runtime_info(target).dialect != Dialect::torch) {
     return Array::read(input, "input");
   }
   return Array::read_in_own_layout(input, "input", layer.spatial_rank() + 2);
@@ -53,12 +44,12 @@ Outputs run_layer(const Layer& given, const Target& target, nb::handle input, nb
   const Array w = read_optional(weight, "weight");
   const Array b = read_optional(bias, "bias");
   const Layer layer = weight.is_none() ? given : with_weight(given, w.shape());
-  const bool is_pool = layer.operation() <= Operation::max_pool;
+  const bool is_pool = is_pooling(layer.operation());
   if (!bias.is_none() && is_pool) {
-    raise(detail::invalid({"bias"}, " is given, but pooling has none"));
+    raise(Error::invalid({"bias"}, " is given, but pooling has none"));
   }
   if (!bias.is_none() && b.shape().size() != 1) {
-    raise(detail::invalid({"bias"}, " has shape ", b.shape(), ", but must have one axis"));
+    raise(Error::invalid({"bias"}, " has shape ", b.shape(), ", but must have one axis"));
   }
 
   const Plan planned = plan(layer, x.shape(), target, x.format()).value();
@@ -84,35 +75,33 @@ Outputs run_layer(const Layer& given, const Target& target, nb::handle input, nb
                                                    : nb::make_tuple(y.object()));
 }
 
+/// The indices come in any layout, so both tensors are made contiguous.
+nb::any run_unpool(const Layer& layer, const Target& target, nb::handle input, nb::handle indices) {
+  const Array x = Array::read(input, "input");
+  const Array positions = Array::read(indices, "indices");
+  if (positions.shape() != x.shape()) {
+    raise(Error::invalid({"indices"}, " has shape ", positions.shape(), ", but the input has ",
+                         x.shape()));
+  }
+  const Plan planned = plan(layer, x.shape(), target, x.format()).value();
+  planned.check_has_values().value();
+  const Array y = Array::empty(planned.output_shape(), x.format());
+  Status status;
+  {
+    const nb::gil_scoped_release unlocked;
+    status = cpu::unpool(planned, x.view(), positions.view(), y.writable_view());
+  }
+  status.value();
+  return nb::borrow<nb::any>(y.object());
+}
+
 }  // namespace
 
 void bind_kernels(nb::module_& module) {
   module.def("run", run_layer, "layer"_a, "target"_a, "input"_a, "weight"_a.none(), "bias"_a.none(),
              "threads"_a.none());
+  module.def("unpool", run_unpool, "layer"_a, "target"_a, "input"_a, "indices"_a);
   module.def("instruction_set", cpu::instruction_set);
-
-  module.def("avg_pool",
-             [](int rank, const Dims& kernel_size, const Dims& stride, const Dims& padding,
-                bool ceil_mode, bool count_include_pad, std::optional<Index> divisor_override) {
-               return Layer(rank, torch::AvgPool{kernel_size, stride, padding, ceil_mode,
-                                                 count_include_pad, divisor_override});
-             });
-  module.def("max_pool", [](int rank, const Dims& kernel_size, const Dims& stride,
-                            const Dims& padding, const Dims& dilation, bool ceil_mode,
-                            bool return_indices) {
-    return Layer(rank,
-                 torch::MaxPool{kernel_size, stride, padding, dilation, ceil_mode, return_indices});
-  });
-  module.def("adaptive_avg_pool", [](int rank, const Dims& output_size) {
-    return Layer(rank, torch::AdaptiveAvgPool{output_size});
-  });
-  module.def("adaptive_max_pool", [](int rank, const Dims& output_size, bool return_indices) {
-    return Layer(rank, torch::AdaptiveMaxPool{output_size, return_indices});
-  });
-  module.def("conv_transpose", [](int rank, const Dims& stride, const Dims& padding,
-                                  const Dims& output_padding, Index groups, const Dims& dilation) {
-    return Layer(rank, torch::ConvTranspose{{}, stride, padding, output_padding, groups, dilation});
-  });
 }
 
 }  // namespace poolproof::python

@@ -5,6 +5,7 @@
 
 #include <nanobind/stl/vector.h>
 
+#include <poolproof/attributes.hpp>
 #include <poolproof/parse.hpp>
 #include <poolproof/targets.hpp>
 #include <poolproof/text.hpp>
@@ -16,89 +17,46 @@ namespace poolproof::python {
 namespace {
 
 using Attributes = nb::typed<nb::dict, nb::str, nb::any>;
+using Mapping = nb::typed<nb::mapping, nb::str, nb::any>;
 using Recipe = nb::typed<nb::tuple, nb::any, nb::any>;
 
-void put(nb::dict& to, const char* key, const Dims& values) {
-  if (!values.empty()) to[key] = values;
-}
-
-/// PyTorch's keyword arguments, but for the weight.
-template <detail::TorchAttributes Options>
-void fill(nb::dict& to, const Options& o) {
-  if constexpr (requires { o.kernel_size; }) {
-    put(to, "kernel_size", o.kernel_size);
-    put(to, "stride", o.stride.empty() ? o.kernel_size : o.stride);
-    to["ceil_mode"] = o.ceil_mode;
-  }
-  if constexpr (requires { o.groups; }) {
-    put(to, "stride", o.stride);
-    to["groups"] = o.groups;
-  }
-  if constexpr (std::same_as<Options, torch::Conv>) {
-    put(to, "padding", o.padding.sizes());
-    if (o.padding.named()) to["padding"] = name(*o.padding.named());
-  } else if constexpr (requires { o.padding; }) {
-    put(to, "padding", o.padding);
-  }
-  if constexpr (requires { o.dilation; }) put(to, "dilation", o.dilation);
-  if constexpr (requires { o.output_padding; }) put(to, "output_padding", o.output_padding);
-  if constexpr (requires { o.output_size; }) put(to, "output_size", o.output_size);
-  if constexpr (requires { o.return_indices; }) to["return_indices"] = o.return_indices;
-  if constexpr (requires { o.divisor_override; }) {
-    to["count_include_pad"] = o.count_include_pad;
-    if (o.divisor_override) to["divisor_override"] = *o.divisor_override;
-  }
-}
-
-/// A node's attributes. Those at their default are left out, since old opsets lack some.
-template <detail::OnnxAttributes Node>
-void fill(nb::dict& to, const Node& node) {
-  [[maybe_unused]] const auto put_number = [&](const char* key, Index value, Index fallback) {
-    if (value != fallback) to[key] = value;
-  };
-  if constexpr (requires { node.kernel_shape; }) {
-    put(to, "kernel_shape", node.kernel_shape);
-    put(to, "strides", node.strides);
-    put(to, "pads", node.pads);
-    put(to, "dilations", node.dilations);
-    if (node.auto_pad != onnx::AutoPad::notset) to["auto_pad"] = name(node.auto_pad);
-  }
-  if constexpr (requires { node.ceil_mode; }) put_number("ceil_mode", node.ceil_mode, 0);
-  if constexpr (requires { node.count_include_pad; }) {
-    put_number("count_include_pad", node.count_include_pad, 0);
-  }
-  if constexpr (requires { node.indices; }) put_number("storage_order", node.storage_order, 0);
-  if constexpr (requires { node.group; }) put_number("group", node.group, 1);
-  if constexpr (requires { node.output_shape; }) {
-    put(to, "output_padding", node.output_padding);
-    put(to, "output_shape", node.output_shape);
-  }
-}
-
-Attributes attributes_of(const Layer& layer) {
+Attributes attribute_dict(const Layer& layer) {
   nb::dict attributes;
-  layer.visit([&](const auto& from) { fill(attributes, from); });
+  for (const auto& [key, value] : attributes_of(layer)) {
+    attributes[key.c_str()] =
+        std::visit([](const auto& held) { return nb::cast(held); }, value.variant());
+  }
   return nb::borrow<Attributes>(attributes);
 }
 
-Shape weight_of(const Layer& layer) {
-  return layer.visit([](const auto& o) {
-    if constexpr (requires { o.weight; }) return o.weight;
-    return Shape{};
-  });
+AttributeValue read_value(const std::string& key, nb::handle value) {
+  if (nb::isinstance<nb::bool_>(value)) return nb::cast<bool>(value);
+  if (nb::isinstance<nb::str>(value)) return nb::cast<std::string>(value);
+  if (nb::isinstance<nb::bytes>(value))
+    return std::string_view(nb::borrow<nb::bytes>(value).c_str(),
+                            nb::borrow<nb::bytes>(value).size());
+  if (const std::optional<Dims> list = read_dims(value)) {
+    return list->size() == 1 && nb::len_hint(value) == 0 ? AttributeValue((*list)[0])
+                                                         : AttributeValue(*list);
+  }
+  if (double real = 0; !nb::hasattr(value, "__len__") && nb::try_cast(value, real)) return real;
+  throw nb::type_error(
+      nb::str("{} is {!r}, but must be a number, a string or a sequence of integers")
+          .format(key, value)
+          .c_str());
 }
 
-bool has_indices(const Layer& layer) {
-  return layer.visit([](const auto& o) {
-    if constexpr (requires { o.return_indices; }) return o.return_indices;
-    if constexpr (requires { o.indices; }) return o.indices;
-    return false;
-  });
-}
-
-std::string function_of(const Layer& layer) {
-  const std::string call = to_string(layer);
-  return call.substr(0, call.find('('));
+/// `None` leaves an attribute at its default.
+AttributeMap read_attributes(const Mapping& given) {
+  AttributeMap attributes;
+  for (const nb::handle key : given.keys()) {
+    if (!nb::isinstance<nb::str>(key))
+      throw nb::type_error("the name of an attribute must be a str");
+    const auto name = nb::cast<std::string>(key);
+    if (const nb::object value = given[key]; !value.is_none())
+      attributes.emplace_back(name, read_value(name, value));
+  }
+  return attributes;
 }
 
 /// What `__reduce__` returns.
@@ -135,20 +93,39 @@ void bind_layer(nb::module_& module) {
           },
           "text"_a, "weight"_a = Shape{},
           "Reads a call such as `nn.AvgPool2d(3, 2)`. `weight` is a convolution's weight shape.")
+      .def_static(
+          "from_attributes",
+          [](std::string_view name, const Mapping& attributes) {
+            return make_layer(name, read_attributes(attributes)).value();
+          },
+          "name"_a, "attributes"_a,
+          "A layer from a name, such as `avg_pool2d` or `MaxPool`, and a mapping of its "
+          "attributes. The key `weight` is a "
+          "convolution's weight shape, `indices` gives MaxPool its second output, and "
+          "`output_shape` is MaxUnpool's third input.")
+      .def(
+          "with_attributes",
+          [](const Layer& self, const Mapping& attributes) {
+            return with_attributes(self, read_attributes(attributes)).value();
+          },
+          "attributes"_a, "The same layer with some attributes replaced.")
       .def("__repr__",
            [](const Layer& self) { return nb::str("Layer({!r})").format(to_string(self)); })
       .def("__reduce__",
            [](const Layer& self) {
-             return recipe(nb::type<Layer>(), nb::make_tuple(to_string(self), weight_of(self)));
+             return recipe(nb::type<Layer>(), nb::make_tuple(to_string(self), weight_shape(self)));
            })
-      .def_prop_ro("name", function_of, "The function or operator: `avg_pool2d`, `AveragePool`.")
-      .def_prop_ro("framework", &Layer::framework, "`torch` or `onnx`.")
-      .def_prop_ro("operation", &Layer::operation,
-                   "`average_pool`, `max_pool`, `conv` or `conv_transpose`.")
+      .def_prop_ro("name", layer_name, "The function or operator: `avg_pool2d`, `AveragePool`.")
+      .def_prop_ro("dialect", &Layer::dialect, "`torch` or `onnx`: whose words it is written in.")
+      .def_prop_ro("framework", &Layer::framework, "The framework that defines that dialect.")
+      .def_prop_ro("is_adaptive", &Layer::is_adaptive, "Whether it is adaptive pooling.")
+      .def_prop_ro(
+          "operation", &Layer::operation,
+          "`average_pool`, `max_pool`, `lp_pool`, `max_unpool`, `conv` or `conv_transpose`.")
       .def_prop_ro("spatial_rank", &Layer::spatial_rank, "The 2 of `avg_pool2d`; 0 for a node.")
-      .def_prop_ro("attributes", attributes_of,
+      .def_prop_ro("attributes", attribute_dict,
                    "PyTorch's keyword arguments, or the node's attributes that are not defaults.")
-      .def_prop_ro("weight_shape", weight_of, "Empty for pooling.")
+      .def_prop_ro("weight_shape", weight_shape, "Empty unless it is a convolution.")
       .def_prop_ro("has_indices", has_indices, "Whether it also gives the maxima's positions.")
       .def(
           "to_onnx",
@@ -170,7 +147,7 @@ void bind_target(nb::module_& module) {
             new (self) Target(parse_target(text)->with_opset(opset).with_optimize(optimize));
           },
           "text"_a, nb::kw_only(), "opset"_a = default_opset, "optimize"_a = true,
-          "Reads `torch`, `onnx`, `onnx-inference`, `onnxruntime@1.23.2` or `tensorrt@10`.")
+          "Reads a runtime's name, and its version after `@`: `torch@2.13`. See `known_targets`.")
       .def("__repr__",
            [](const Target& self) {
              return nb::str("Target({!r}, opset={}, optimize={})")
@@ -184,7 +161,12 @@ void bind_target(nb::module_& module) {
                                       "optimize"_a = self.optimize());
              return recipe(make, nb::make_tuple(to_string(self)));
            })
-      .def_prop_ro("framework", &Target::framework, "The name without its version.")
+      .def_prop_ro(
+          "framework", [](const Target& self) { return runtime_info(self).name; },
+          "The name without its version.")
+      .def_prop_ro(
+          "dialect", [](const Target& self) { return runtime_info(self).dialect; },
+          "`torch` or `onnx`: the layers that it reads.")
       .def_prop_ro("opset", &Target::opset, "The opset of the model that it runs.")
       .def_prop_ro("optimize", &Target::optimize, "Whether its graph optimiser is on.")
       .def("with_opset", &Target::with_opset, "opset"_a, "The same target at another opset.")
@@ -201,6 +183,27 @@ void bind_layers(nb::module_& module) {
   module.attr("max_dynamic_extent") = max_dynamic_extent;
   module.def("known_targets", known_targets, "opset"_a = default_opset, "optimize"_a = true,
              "Every target that poolproof knows, oldest version first.");
+  module.def("default_runtime", default_runtime);
+  module.def("default_inference", default_inference);
+  module.def("fuses_pads", fuses_pads, "target"_a);
+  module.def(
+      "infers_shapes", [](const Target& target) { return runtime_info(target).infers_shapes; },
+      "target"_a);
+  module.def(
+      "was_run",
+      [](const Target& target) {
+        return runtime_info(target).kind == RuntimeKind::implementation &&
+               evidence_of(Target(target.framework())) == Evidence::measured;
+      },
+      "target"_a);
+  module.def(
+      "releases_text",
+      [](const std::vector<Target>& targets) { return to_string(targets, ListStyle::titles); },
+      "targets"_a);
+  module.def("operator_names", [] { return layer_names(Dialect::onnx); });
+  module.def(
+      "attribute_names", [](std::string_view name) { return attribute_names(name).value(); },
+      "name"_a);
   module.def(
       "parse_shape_range", [](std::string_view text) { return parse_shape_range(text).value(); },
       "text"_a);

@@ -26,6 +26,10 @@ void bind_plan(nb::module_& module) {
       .def_prop_ro("evidence", &Plan::evidence)
       .def_prop_ro("promise", &Plan::promise)
       .def_prop_ro("doubt", &Plan::doubt, "Why the target's answer is not certain, or `none`.")
+      .def_prop_ro("kernel", &Plan::kernel, "Empty for adaptive pooling, as are the next two.")
+      .def_prop_ro("stride", &Plan::stride)
+      .def_prop_ro("dilation", &Plan::dilation)
+      .def_prop_ro("division", &Plan::division, "What a window's sum is divided by.")
       .def("divisor", &Plan::divisor, "position"_a)
       .def(
           "margins",
@@ -51,6 +55,7 @@ void bind_comparison(nb::module_& module) {
       .def_prop_ro("cause", &Comparison::cause)
       .def_prop_ro("evidence", &Comparison::evidence)
       .def_prop_ro("is_finding", [](const Comparison& self) { return is_finding(self.verdict()); })
+      .def_prop_ro("compared", &Comparison::compared)
       .def_prop_ro("witness", &Comparison::witness)
       .def_prop_ro("expected", &Comparison::expected)
       .def_prop_ro(
@@ -74,10 +79,6 @@ void bind_comparison(nb::module_& module) {
       },
       "layer"_a, "input"_a, "target"_a, "dtype"_a = DType::float32, "layout"_a = Layout::contiguous,
       "Compares the layer in its own framework with `target`.");
-  module.def(
-      "compare_plans",
-      [](const Plan& expected, const Plan& actual) { return compare(expected, actual).value(); },
-      "expected"_a, "actual"_a);
 }
 
 }  // namespace

@@ -62,6 +62,15 @@ void bind_pad_fusion(nb::module_& module) {
         return pad_fusion(pool, input, zero_pad, target, *parse_dtype(dtype), expected).value();
       },
       "pool"_a, "input"_a, "zero_pad"_a, "target"_a, "dtype"_a, "expected"_a.none());
+  module.def(
+      "possible_pad_fusion",
+      [](const Layer& pool, const ShapeRange& input, const Dims& zero_pad, const Target& target,
+         DType dtype, const Target& expected) {
+        return possible_pad_fusion(pool, input, zero_pad, target, dtype, expected).value();
+      },
+      "pool"_a, "input"_a, "zero_pad"_a, "target"_a, "dtype"_a, "expected"_a);
+  module.def(
+      "pad_barrier", [](const Target& target) { return pad_barrier(target).value(); }, "target"_a);
 }
 
 }  // namespace

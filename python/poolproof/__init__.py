@@ -20,9 +20,15 @@ from poolproof._kernels import (
     conv_transpose2d,
     conv_transpose3d,
     get_num_threads,
+    lp_pool1d,
+    lp_pool2d,
+    lp_pool3d,
     max_pool1d,
     max_pool2d,
     max_pool3d,
+    max_unpool1d,
+    max_unpool2d,
+    max_unpool3d,
     set_num_threads,
 )
 
@@ -51,9 +57,15 @@ __all__ = [
     "explain",
     "get_num_threads",
     "known_targets",
+    "lp_pool1d",
+    "lp_pool2d",
+    "lp_pool3d",
     "max_pool1d",
     "max_pool2d",
     "max_pool3d",
+    "max_unpool1d",
+    "max_unpool2d",
+    "max_unpool3d",
     "set_num_threads",
 ]
 

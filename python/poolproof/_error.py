@@ -1,4 +1,4 @@
-"""The exception for bad input."""
+"""The exceptions for bad input, and for a runtime that fails."""
 
 from typing import Literal
 
@@ -22,3 +22,7 @@ class Error(ValueError):
         self.kind = kind
         self.cause_id = cause_id
         self.attribute = attribute
+
+
+class RunError(Exception):
+    """A model did not load, or did not run on one input."""

@@ -25,6 +25,7 @@ class TargetAnswer:
         witness: For `divisor` and `windows`, the spatial position of an output that differs.
         condition: For a range of shapes, those that fail, in words.
         smallest_counterexample: For a finding, the smallest input shape that gives one.
+        compared: How far the verdict reaches: `values`, `windows`, `shapes`, or `nothing`.
     """
 
     target: Target
@@ -36,6 +37,7 @@ class TargetAnswer:
     witness: tuple[int, ...] | None
     condition: str | None
     smallest_counterexample: tuple[int, ...] | None
+    compared: str = "nothing"
 
     @property
     def is_finding(self) -> bool:
@@ -83,6 +85,7 @@ def _answer(
         witness=comparison.witness or None,
         condition=found.condition if None in known_sizes(input) else None,
         smallest_counterexample=found.smallest_counterexample,
+        compared=comparison.compared,
     )
 
 

@@ -1,7 +1,8 @@
 """The CPU kernels, with the arguments of `torch.nn.functional`.
 
 They take NumPy arrays or DLPack tensors and return NumPy arrays. A dense input, contiguous or
-channels-last, is read where it lies; the output has the same layout. The GIL is released.
+channels-last, is read where it lies; the output has the same layout. Unpooling gives a
+contiguous output. The GIL is released.
 """
 
 import operator
@@ -39,13 +40,19 @@ def get_num_threads() -> int:
     return _threads
 
 
+def _layer(name: str, **attributes: Any) -> Layer:
+    """Values are checked when the layer is planned, so only their kinds can be wrong here."""
+    for flag in attributes.keys() & {"ceil_mode", "count_include_pad", "return_indices"}:
+        attributes[flag] = _flag(attributes[flag], flag)
+    try:
+        return Layer.from_attributes(name, attributes)
+    except Error as error:
+        raise TypeError(str(error)) from None
+
+
 def _call(layer: Layer, input: Any, weight: Any = None, bias: Any = None) -> Any:
     outputs = _core.run(layer, _TORCH, input, weight, bias, _threads)
     return outputs if len(outputs) > 1 else outputs[0]
-
-
-def _stride(stride: Sizes | None) -> Sizes:
-    return () if stride is None else stride
 
 
 def _flag(value: Any, name: str) -> bool:
@@ -70,8 +77,14 @@ def avg_pool1d(
     count_include_pad: bool = True,
 ) -> Array:
     """Average pooling over one axis, with PyTorch's bits."""
-    flags = _flag(ceil_mode, "ceil_mode"), _flag(count_include_pad, "count_include_pad")
-    layer = _core.avg_pool(1, kernel_size, _stride(stride), padding, *flags, None)
+    layer = _layer(
+        "avg_pool1d",
+        kernel_size=kernel_size,
+        stride=stride,
+        padding=padding,
+        ceil_mode=ceil_mode,
+        count_include_pad=count_include_pad,
+    )
     output: Array = _call(layer, input)
     return output
 
@@ -86,8 +99,15 @@ def avg_pool2d(
     divisor_override: int | None = None,
 ) -> Array:
     """Average pooling over two axes, with PyTorch's bits."""
-    flags = _flag(ceil_mode, "ceil_mode"), _flag(count_include_pad, "count_include_pad")
-    layer = _core.avg_pool(2, kernel_size, _stride(stride), padding, *flags, divisor_override)
+    layer = _layer(
+        "avg_pool2d",
+        kernel_size=kernel_size,
+        stride=stride,
+        padding=padding,
+        ceil_mode=ceil_mode,
+        count_include_pad=count_include_pad,
+        divisor_override=divisor_override,
+    )
     output: Array = _call(layer, input)
     return output
 
@@ -102,8 +122,15 @@ def avg_pool3d(
     divisor_override: int | None = None,
 ) -> Array:
     """Average pooling over three axes, with PyTorch's bits."""
-    flags = _flag(ceil_mode, "ceil_mode"), _flag(count_include_pad, "count_include_pad")
-    layer = _core.avg_pool(3, kernel_size, _stride(stride), padding, *flags, divisor_override)
+    layer = _layer(
+        "avg_pool3d",
+        kernel_size=kernel_size,
+        stride=stride,
+        padding=padding,
+        ceil_mode=ceil_mode,
+        count_include_pad=count_include_pad,
+        divisor_override=divisor_override,
+    )
     output: Array = _call(layer, input)
     return output
 
@@ -118,8 +145,16 @@ def max_pool1d(
     return_indices: bool = False,
 ) -> Any:
     """Max pooling over one axis. Returns an array, or with `return_indices` a pair of them."""
-    flags = _flag(ceil_mode, "ceil_mode"), _flag(return_indices, "return_indices")
-    return _call(_core.max_pool(1, kernel_size, _stride(stride), padding, dilation, *flags), input)
+    layer = _layer(
+        "max_pool1d",
+        kernel_size=kernel_size,
+        stride=stride,
+        padding=padding,
+        dilation=dilation,
+        ceil_mode=ceil_mode,
+        return_indices=return_indices,
+    )
+    return _call(layer, input)
 
 
 def max_pool2d(
@@ -132,8 +167,16 @@ def max_pool2d(
     return_indices: bool = False,
 ) -> Any:
     """Max pooling over two axes. Returns an array, or with `return_indices` a pair of them."""
-    flags = _flag(ceil_mode, "ceil_mode"), _flag(return_indices, "return_indices")
-    return _call(_core.max_pool(2, kernel_size, _stride(stride), padding, dilation, *flags), input)
+    layer = _layer(
+        "max_pool2d",
+        kernel_size=kernel_size,
+        stride=stride,
+        padding=padding,
+        dilation=dilation,
+        ceil_mode=ceil_mode,
+        return_indices=return_indices,
+    )
+    return _call(layer, input)
 
 
 def max_pool3d(
@@ -146,56 +189,184 @@ def max_pool3d(
     return_indices: bool = False,
 ) -> Any:
     """Max pooling over three axes. Returns an array, or with `return_indices` a pair of them."""
-    flags = _flag(ceil_mode, "ceil_mode"), _flag(return_indices, "return_indices")
-    return _call(_core.max_pool(3, kernel_size, _stride(stride), padding, dilation, *flags), input)
+    layer = _layer(
+        "max_pool3d",
+        kernel_size=kernel_size,
+        stride=stride,
+        padding=padding,
+        dilation=dilation,
+        ceil_mode=ceil_mode,
+        return_indices=return_indices,
+    )
+    return _call(layer, input)
 
 
 def adaptive_avg_pool1d(input: Any, output_size: OutputSize) -> Array:
     """Adaptive average pooling over one axis, with PyTorch's bits."""
-    output: Array = _call(_core.adaptive_avg_pool(1, _output_size(output_size, 1)), input)
+    layer = _layer("adaptive_avg_pool1d", output_size=_output_size(output_size, 1))
+    output: Array = _call(layer, input)
     return output
 
 
 def adaptive_avg_pool2d(input: Any, output_size: OutputSize) -> Array:
     """Adaptive average pooling over two axes, with PyTorch's bits."""
-    output: Array = _call(_core.adaptive_avg_pool(2, _output_size(output_size, 2)), input)
+    layer = _layer("adaptive_avg_pool2d", output_size=_output_size(output_size, 2))
+    output: Array = _call(layer, input)
     return output
 
 
 def adaptive_avg_pool3d(input: Any, output_size: OutputSize) -> Array:
     """Adaptive average pooling over three axes, with PyTorch's bits."""
-    output: Array = _call(_core.adaptive_avg_pool(3, _output_size(output_size, 3)), input)
+    layer = _layer("adaptive_avg_pool3d", output_size=_output_size(output_size, 3))
+    output: Array = _call(layer, input)
     return output
 
 
 def adaptive_max_pool1d(input: Any, output_size: OutputSize, return_indices: bool = False) -> Any:
     """Adaptive max pooling over one axis. Returns an array, or with `return_indices` a pair."""
-    return _call(
-        _core.adaptive_max_pool(
-            1, _output_size(output_size, 1), _flag(return_indices, "return_indices")
-        ),
-        input,
+    layer = _layer(
+        "adaptive_max_pool1d",
+        output_size=_output_size(output_size, 1),
+        return_indices=return_indices,
     )
+    return _call(layer, input)
 
 
 def adaptive_max_pool2d(input: Any, output_size: OutputSize, return_indices: bool = False) -> Any:
     """Adaptive max pooling over two axes. Returns an array, or with `return_indices` a pair."""
-    return _call(
-        _core.adaptive_max_pool(
-            2, _output_size(output_size, 2), _flag(return_indices, "return_indices")
-        ),
-        input,
+    layer = _layer(
+        "adaptive_max_pool2d",
+        output_size=_output_size(output_size, 2),
+        return_indices=return_indices,
     )
+    return _call(layer, input)
 
 
 def adaptive_max_pool3d(input: Any, output_size: OutputSize, return_indices: bool = False) -> Any:
     """Adaptive max pooling over three axes. Returns an array, or with `return_indices` a pair."""
-    return _call(
-        _core.adaptive_max_pool(
-            3, _output_size(output_size, 3), _flag(return_indices, "return_indices")
-        ),
-        input,
+    layer = _layer(
+        "adaptive_max_pool3d",
+        output_size=_output_size(output_size, 3),
+        return_indices=return_indices,
     )
+    return _call(layer, input)
+
+
+def lp_pool1d(
+    input: Any,
+    norm_type: float,
+    kernel_size: Sizes,
+    stride: Sizes | None = None,
+    ceil_mode: bool = False,
+) -> Array:
+    """Lp pooling over one axis, equal to PyTorch's up to rounding. Inputs keep their signs."""
+    layer = _layer(
+        "lp_pool1d",
+        norm_type=norm_type,
+        kernel_size=kernel_size,
+        stride=stride,
+        ceil_mode=ceil_mode,
+    )
+    output: Array = _call(layer, input)
+    return output
+
+
+def lp_pool2d(
+    input: Any,
+    norm_type: float,
+    kernel_size: Sizes,
+    stride: Sizes | None = None,
+    ceil_mode: bool = False,
+) -> Array:
+    """Lp pooling over two axes, equal to PyTorch's up to rounding. Inputs keep their signs."""
+    layer = _layer(
+        "lp_pool2d",
+        norm_type=norm_type,
+        kernel_size=kernel_size,
+        stride=stride,
+        ceil_mode=ceil_mode,
+    )
+    output: Array = _call(layer, input)
+    return output
+
+
+def lp_pool3d(
+    input: Any,
+    norm_type: float,
+    kernel_size: Sizes,
+    stride: Sizes | None = None,
+    ceil_mode: bool = False,
+) -> Array:
+    """Lp pooling over three axes, equal to PyTorch's up to rounding. Inputs keep their signs."""
+    layer = _layer(
+        "lp_pool3d",
+        norm_type=norm_type,
+        kernel_size=kernel_size,
+        stride=stride,
+        ceil_mode=ceil_mode,
+    )
+    output: Array = _call(layer, input)
+    return output
+
+
+def max_unpool1d(
+    input: Any,
+    indices: Any,
+    kernel_size: Sizes,
+    stride: Sizes | None = None,
+    padding: Sizes = 0,
+    output_size: Sequence[int] | None = None,
+) -> Array:
+    """Unpooling over one axis. `indices` is int64, and counts within a plane."""
+    layer = _layer(
+        "max_unpool1d",
+        kernel_size=kernel_size,
+        stride=stride,
+        padding=padding,
+        output_size=output_size,
+    )
+    output: Array = _core.unpool(layer, _TORCH, input, indices)
+    return output
+
+
+def max_unpool2d(
+    input: Any,
+    indices: Any,
+    kernel_size: Sizes,
+    stride: Sizes | None = None,
+    padding: Sizes = 0,
+    output_size: Sequence[int] | None = None,
+) -> Array:
+    """Unpooling over two axes. `indices` is int64, and counts within a plane."""
+    layer = _layer(
+        "max_unpool2d",
+        kernel_size=kernel_size,
+        stride=stride,
+        padding=padding,
+        output_size=output_size,
+    )
+    output: Array = _core.unpool(layer, _TORCH, input, indices)
+    return output
+
+
+def max_unpool3d(
+    input: Any,
+    indices: Any,
+    kernel_size: Sizes,
+    stride: Sizes | None = None,
+    padding: Sizes = 0,
+    output_size: Sequence[int] | None = None,
+) -> Array:
+    """Unpooling over three axes. `indices` is int64, and counts within a plane."""
+    layer = _layer(
+        "max_unpool3d",
+        kernel_size=kernel_size,
+        stride=stride,
+        padding=padding,
+        output_size=output_size,
+    )
+    output: Array = _core.unpool(layer, _TORCH, input, indices)
+    return output
 
 
 def conv_transpose1d(
@@ -209,7 +380,14 @@ def conv_transpose1d(
     dilation: Sizes = 1,
 ) -> Array:
     """Transposed convolution over one axis, equal to PyTorch's up to rounding."""
-    layer = _core.conv_transpose(1, stride, padding, output_padding, groups, dilation)
+    layer = _layer(
+        "conv_transpose1d",
+        stride=stride,
+        padding=padding,
+        output_padding=output_padding,
+        groups=groups,
+        dilation=dilation,
+    )
     output: Array = _call(layer, input, weight, bias)
     return output
 
@@ -225,7 +403,14 @@ def conv_transpose2d(
     dilation: Sizes = 1,
 ) -> Array:
     """Transposed convolution over two axes, equal to PyTorch's up to rounding."""
-    layer = _core.conv_transpose(2, stride, padding, output_padding, groups, dilation)
+    layer = _layer(
+        "conv_transpose2d",
+        stride=stride,
+        padding=padding,
+        output_padding=output_padding,
+        groups=groups,
+        dilation=dilation,
+    )
     output: Array = _call(layer, input, weight, bias)
     return output
 
@@ -241,6 +426,13 @@ def conv_transpose3d(
     dilation: Sizes = 1,
 ) -> Array:
     """Transposed convolution over three axes, equal to PyTorch's up to rounding."""
-    layer = _core.conv_transpose(3, stride, padding, output_padding, groups, dilation)
+    layer = _layer(
+        "conv_transpose3d",
+        stride=stride,
+        padding=padding,
+        output_padding=output_padding,
+        groups=groups,
+        dilation=dilation,
+    )
     output: Array = _call(layer, input, weight, bias)
     return output

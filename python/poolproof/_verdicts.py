@@ -18,5 +18,5 @@ def verdict_of(comparison: _core.Comparison) -> Verdict:
 
 def cause_of(comparison: _core.Comparison, expected: _core.Target, actual: _core.Target) -> str:
     """The comparison in a sentence that names both sides."""
-    here = "in PyTorch" if expected.framework == "torch" else "in the specification"
+    here = "in PyTorch" if expected.dialect == "torch" else "in the specification"
     return comparison.explain(here, f"on {actual}")

@@ -158,9 +158,9 @@ def rewrite(
     """
     target = as_target(on, opset=opset, optimize=optimize)
     options = exact, dtype_name(dtype), bias, tuple(zero_pad), finite_inputs, portable
-    yardstick = _yardstick(expected, target)
+    baseline = _baseline(expected, target)
     try:
-        graph = _core.rewrite(_layer(layer), as_range(input), target, *options, yardstick)
+        graph = _core.rewrite(_layer(layer), as_range(input), target, *options, baseline)
     except Error as error:
         if error.kind != "unsupported":
             raise
@@ -191,7 +191,7 @@ def pad_fusion(
         tuple(zero_pad),
         target,
         dtype_name(dtype),
-        _yardstick(expected, target),
+        _baseline(expected, target),
     )
 
 
@@ -202,7 +202,7 @@ def _pair(what: str, ours: Sequence[str], theirs: Sequence[str] | None) -> dict[
     return dict(zip(ours, theirs, strict=True))
 
 
-def _yardstick(expected: str | Target | None, target: Target) -> Target | None:
+def _baseline(expected: str | Target | None, target: Target) -> Target | None:
     return as_target(expected, opset=target.opset) if isinstance(expected, str) else expected
 
 

@@ -15,10 +15,11 @@ namespace poolproof::atlas {
 using Opsets = std::bitset<newest_opset + 1>;
 
 /// What a case is held against, in the order of the reports. A PyTorch layer has PyTorch, and an
-/// ONNX node the specification. A node that the specification forbids has the newest ONNX Runtime
-/// that runs it.
-inline constexpr Framework baselines[] = {Framework::torch, Framework::onnx,
-                                          Framework::onnxruntime};
+/// ONNX node the specification. A node that the specification forbids has the newest release
+/// of the default runtime that runs it.
+inline constexpr Framework baselines[] = {defining_target(Dialect::torch).framework(),
+                                          defining_target(Dialect::onnx).framework(),
+                                          default_runtime().framework()};
 
 /// A comparison, with the question that led to it.
 struct Example {
@@ -30,7 +31,7 @@ struct Example {
 
 /// How one cause shows on one target against one baseline.
 struct Reach {
-  Framework baseline = Framework::torch;
+  Framework baseline{};
   std::size_t target = 0;  ///< An index into `Atlas::targets`.
   Index cases = 0;
   Opsets loaded;  ///< Those that both the target and the baseline load.
@@ -63,10 +64,12 @@ struct Atlas {
   }
 };
 
+/// The opsets at which the rules change, and the last that the default runtime loads.
+[[nodiscard]] std::vector<int> telling_opsets();
+
 struct SweepOptions {
   /// Every case is compared at these; the other opsets are then tried on the examples found.
-  std::vector<int> opsets = {
-      6, 9, 10, 18, 19, 22, detail::ort_rules::find_runtime({}).newest_opset, newest_opset};
+  std::vector<int> opsets = telling_opsets();
   std::function<void(Index done, Index total)> progress{};  ///< Called after each layer.
 };
 

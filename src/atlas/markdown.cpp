@@ -45,9 +45,8 @@ void write_unswept_causes(std::ostream& out, const Atlas& atlas) {
   out << "\n## Other causes\n\nThe sweep does not meet these. They arise where two different "
          "layers "
          "are compared.\n\n| Cause | Meaning |\n|---|---|\n";
-  for (int index = 1; index < detail::cause_count; ++index) {
-    const auto cause = static_cast<Cause>(index);
-    if (atlas.find(cause) == nullptr)
+  for (const Cause cause : all_causes) {
+    if (cause != Cause::none && atlas.find(cause) == nullptr)
       out << "| `" << name(cause) << "` | " << describe(cause) << " |\n";
   }
 }

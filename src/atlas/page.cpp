@@ -32,15 +32,14 @@ std::string prose(std::string_view text) {
 
 /// A column's heading under that of its framework.
 std::string release_label(const Target& target) {
-  if (target.framework() == Framework::onnx) return "text";
-  if (target.framework() == Framework::onnx_inference) return "infer";
+  if (runtime_info(target).kind == RuntimeKind::specification) return "text";
+  if (runtime_info(target).kind == RuntimeKind::shape_inference) return "infer";
   return to_string(target.version());
 }
 
 std::string_view family(const Target& target) {
-  const Framework framework = target.framework();
-  const bool onnx = framework == Framework::onnx || framework == Framework::onnx_inference;
-  return onnx ? "ONNX" : display_name(framework);
+  const RuntimeInfo& info = runtime_info(target);
+  return info.kind == RuntimeKind::implementation ? info.title : "ONNX";
 }
 
 class Page {
@@ -152,8 +151,12 @@ class Page {
 
   void matrix() {
     out_ << "<p class='key'>A cell names the opsets affected; * means that some need the graph "
-         << "optimiser. TensorRT was never run: its rules come from its header, its parser and "
-         << "users' reports.</p><div class='scroll'><table id='matrix'>";
+         << "optimiser.";
+    for (const Target& runtime : known_runtimes()) {
+      const RuntimeInfo& info = runtime_info(runtime);
+      if (info.by_default && !info.caveat.empty()) out_ << ' ' << info.caveat;
+    }
+    out_ << "</p><div class='scroll'><table id='matrix'>";
     matrix_head();
     for (const Framework baseline : baselines) {
       out_ << "<tbody><tr class='baseline'><th colspan='" << atlas_.targets.size() + 1 << "'>"

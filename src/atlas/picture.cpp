@@ -88,10 +88,16 @@ std::string element(char tensor, Index i) {
   return std::string(1, tensor).append("[").append(digits).append("]");
 }
 
+/// An axis of a convolution, or of unpooling, which stretches its input alike.
+detail::ConvAxis axis_of(const Plan& plan, int axis) {
+  return is_convolution(plan.operation()) ? PlanAccess::conv(plan).spatial(axis)
+                                          : PlanAccess::unpool(plan).spatial(axis);
+}
+
 /// The windows of a pool or a forward convolution.
 PoolAxis windows_of(const Plan& plan, int axis) {
   if (PlanAccess::is_pool(plan)) return PlanAccess::pool(plan).spatial(axis);
-  const detail::ConvAxis& a = PlanAccess::conv(plan).spatial(axis);
+  const detail::ConvAxis a = axis_of(plan, axis);
   return {a.input,
           a.output,
           a.kernel,
@@ -121,7 +127,7 @@ int axis_to_draw(const Comparison& c) {
 
 /// Heads one side's rows, and says whether there are any to draw.
 bool begin_side(Canvas& canvas, const Target& target, const Plan* plan, Cause cause = Cause::none) {
-  const bool sizes_only = target.framework() == Framework::onnx_inference;
+  const bool sizes_only = runtime_info(target).kind == RuntimeKind::shape_inference;
   canvas.caption(display_name(target) + (sizes_only ? " (size only)" : ""), "side");
   std::string_view instead;
   if (plan == nullptr) {
@@ -198,7 +204,7 @@ class WindowPicture {
     Index position[3] = {};
     position[3 - pool.rank + axis_] = i;
     if (pool.empty_is_nan(detail::cell_at(pool, position))) return "no input: NaN";
-    if (pool.reduction == detail::Reduction::average) return "no input: 0";
+    if (pool.reduction != detail::Reduction::maximum) return "no input: 0";
     return pool.start == detail::Start::minus_infinity ? "no input: −inf" : "no input: lowest";
   }
 
@@ -257,8 +263,8 @@ class WindowPicture {
 Canvas draw_crops(const Example& example, int axis) {
   const Comparison& c = example.comparison;
   const Plan* actual = c.actual() ? &*c.actual() : nullptr;
-  const detail::ConvAxis& a = PlanAccess::conv(c.expected()).spatial(axis);
-  const detail::ConvAxis& b = actual != nullptr ? PlanAccess::conv(*actual).spatial(axis) : a;
+  const detail::ConvAxis a = axis_of(c.expected(), axis);
+  const detail::ConvAxis b = actual != nullptr ? axis_of(*actual, axis) : a;
   Canvas canvas(std::min({Index{0}, a.begin, b.begin}),
                 std::max({a.uncropped(), a.begin + a.output, b.begin + b.output}));
   canvas.caption("The cells that each input reaches", "side");
@@ -289,7 +295,8 @@ Canvas draw_crops(const Example& example, int axis) {
 std::string picture(const Example& example) {
   const Plan& expected = example.comparison.expected();
   const int axis = axis_to_draw(example.comparison);
-  Canvas canvas = expected.operation() == Operation::conv_transpose
+  Canvas canvas = expected.operation() == Operation::conv_transpose ||
+                          expected.operation() == Operation::max_unpool
                       ? draw_crops(example, axis)
                       : WindowPicture(example, axis).draw();
   if (expected.spatial_rank() > 1) {

@@ -2,7 +2,7 @@
 
 #include <initializer_list>
 
-#include <poolproof/detail/conv_plan.hpp>
+#include <poolproof/core/conv_plan.hpp>
 
 namespace poolproof::atlas {
 namespace {
@@ -36,7 +36,7 @@ std::vector<Shape> lengths(Index most) {
   return shapes;
 }
 
-/// 8 and 16 channels are where ONNX Runtime's optimiser changes kernels.
+/// 8 and 16 channels are where optimisers change kernels.
 std::vector<Shape> images() {
   return {{1, 1, 1, 1}, {1, 1, 1, 2}, {1, 1, 2, 1},  {1, 1, 3, 3},
           {1, 1, 4, 5}, {1, 8, 1, 2}, {1, 16, 1, 2}, {1, 16, 4, 4}};
@@ -218,11 +218,31 @@ void add_rarities(Subjects& all) {
   // The shortest axis on which float32 miscounts these windows.
   const std::vector<Shape> long_axis = {{1, 1, (Index{1} << 24) + 2}};
   add_torch_pools(all, {1, 1}, long_axis);
-  for (const DType dtype : detail::all_dtypes) {
+  for (const DType dtype : all_dtypes) {
     if (dtype == DType::float32) continue;
     all.push_back({torch::avg_pool1d({.kernel_size = 2}), lengths(3), {dtype}});
     all.push_back({torch::max_pool2d({.kernel_size = 2}), images(), {dtype}});
     all.push_back({onnx::AveragePool{.kernel_shape = 2}, lengths(3), {dtype}});
+  }
+}
+
+/// What is particular to Lp pooling. Its windows are those of the other pools.
+void add_lp_pools(Subjects& all) {
+  for (const Index p : {1, 2}) {
+    for (const Index kernel : {1, 2, 3}) {
+      for (const bool ceil_mode : {false, true}) {
+        all.push_back(
+            {torch::lp_pool1d({static_cast<double>(p), kernel, {}, ceil_mode}), lengths(6)});
+      }
+    }
+    all.push_back({onnx::GlobalLpPool{p}, lengths(3)});
+  }
+}
+
+void add_unpooling(Subjects& all) {
+  all.push_back({torch::max_unpool1d({.kernel_size = 2}), {{1, 1, 1}, {1, 2, 1}, {2, 1, 2}}});
+  for (Index size = 3; size <= 5; ++size) {
+    all.push_back({torch::max_unpool1d({.kernel_size = 2, .output_size = size}), {{1, 1, 2}}});
   }
 }
 
@@ -249,6 +269,11 @@ std::vector<Subject> subjects() {
   add_transposed_convolutions(all);
   add_rarities(all);
   add_forbidden_nodes(all);
+  const std::size_t earlier = all.size();
+  add_lp_pools(all);
+  add_unpooling(all);
+  // From here on these operators have all of their attributes.
+  for (std::size_t i = earlier; i < all.size(); ++i) all[i].oldest_opset = 18;
   return all;
 }
 

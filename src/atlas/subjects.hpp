@@ -14,6 +14,7 @@ struct Subject {
   std::vector<Shape> inputs;
   Format format{};
   bool forbidden = false;  ///< The specification does not allow this node, but a runtime may.
+  int oldest_opset = 1;    ///< It is swept from this opset on.
 };
 
 [[nodiscard]] std::vector<Subject> subjects();

@@ -86,39 +86,39 @@ bool is_atypical(const Comparison& comparison) {
 
 /// Whether an empty output or a second cause would distract from a comparison's own cause.
 bool is_muddled(const Comparison& comparison) {
-  detail::CauseSet own;
-  own.add(comparison.cause());
   const auto has_more = [&](const Plan& plan) {
-    const detail::Provenance& known = detail::PlanAccess::provenance(plan);
-    return (known.quirks.bits() & ~own.bits()) != 0 || element_count(plan.output_shape()) <= 0 ||
-           (known.doubt != Cause::none && known.doubt != comparison.cause());
+    const auto is_another = [&](Cause cause) {
+      return cause != comparison.cause() && plan.shows(cause);
+    };
+    return std::any_of(all_causes.begin(), all_causes.end(), is_another) ||
+           element_count(plan.output_shape()) <= 0 ||
+           (plan.doubt() != Cause::none && plan.doubt() != comparison.cause());
   };
   return has_more(comparison.expected()) || (comparison.actual() && has_more(*comparison.actual()));
 }
 
 /// Where a cause's section stands in the reports. Catch-all causes close their kind.
-std::tuple<std::ptrdiff_t, bool, Cause> place(Cause cause) {
+std::tuple<std::ptrdiff_t, bool, int> place(Cause cause) {
   constexpr Verdict order[] = {Verdict::shape,   Verdict::windows, Verdict::divisor,
                                Verdict::unknown, Verdict::refused, Verdict::rounding};
   return {std::find(std::begin(order), std::end(order), kind(cause)) - order,
-          cause <= Cause::other_divisor, cause};
+          cause_info(cause).catch_all, cause_info(cause).priority};
 }
 
 /// Whether a difference teaches nothing: that the text rounds unlike itself, or on a forbidden node
 /// anything that is not about what makes it forbidden.
 bool is_incidental(Cause cause, Framework baseline, Framework target) {
-  if (baseline != Framework::onnxruntime) return cause == Cause::arithmetic && target == baseline;
+  if (baseline != default_runtime().framework())
+    return cause == Cause::arithmetic && target == baseline;
   return cause == Cause::arithmetic || cause == Cause::opset_too_old ||
-         cause == Cause::opset_too_new || target == Framework::torch ||
-         target == Framework::tensorrt;
+         cause == Cause::opset_too_new || !runtime_info(Target(target)).portable;
 }
 
 /// The opsets at which `target` takes the plainest of nodes.
 Opsets loaded_opsets(const Target& target) {
   Opsets opsets;
   for (int opset = 1; opset <= newest_opset; ++opset) {
-    opsets[static_cast<std::size_t>(opset)] =
-        plan(onnx::MaxPool{.kernel_shape = 1}, {1, 1, 1}, target.with_opset(opset)).ok();
+    opsets[static_cast<std::size_t>(opset)] = loads_opset(target.with_opset(opset));
   }
   return opsets;
 }
@@ -136,16 +136,20 @@ std::string condition_of(const Example& example) {
   return answer && !answer->findings().empty() ? answer->condition() : std::string();
 }
 
+std::ptrdiff_t column_of(Framework baseline) {
+  return std::find(std::begin(baselines), std::end(baselines), baseline) - baselines;
+}
+
 class Sweep {
  public:
-  Sweep() : sightings_(detail::cause_count * std::size(baselines) * atlas_.targets.size()) {}
+  Sweep() : sightings_(all_causes.size() * std::size(baselines) * atlas_.targets.size()) {}
 
   void visit(const Case& c, const std::vector<int>& opsets) {
     const Index sum = attribute_sum(c);
     bool accepted = false;
     for (const int opset : opsets) {
       const std::optional<Baseline> expected = baseline_of(c, opset);
-      if (!expected) continue;
+      if (!expected || opset < c.subject->oldest_opset) continue;
       accepted = true;
       for (std::size_t t = 0; t < atlas_.targets.size(); ++t) compare_on(c, sum, *expected, t);
     }
@@ -153,8 +157,9 @@ class Sweep {
   }
 
   Atlas finish() && {
-    for (int index = 1; index < detail::cause_count; ++index) {
-      if (cases_[index].count > 0) atlas_.divergences.push_back(divergence(Cause(index)));
+    for (const Cause cause : all_causes) {
+      if (cases_[static_cast<int>(cause)].count > 0)
+        atlas_.divergences.push_back(divergence(cause));
     }
     std::sort(atlas_.divergences.begin(), atlas_.divergences.end(),
               [](const auto& a, const auto& b) { return place(a.cause) < place(b.cause); });
@@ -173,7 +178,7 @@ class Sweep {
     if (own || !c.subject->forbidden) return own;
     const auto newest =
         std::find_if(atlas_.targets.rbegin(), atlas_.targets.rend(), [&](const Target& target) {
-          return target.framework() == Framework::onnxruntime && under(target);
+          return target.framework() == default_runtime().framework() && under(target);
         });
     return newest == atlas_.targets.rend() ? std::nullopt : under(newest->with_opset(opset));
   }
@@ -184,8 +189,7 @@ class Sweep {
   }
 
   Sightings& sightings(Cause cause, Framework baseline, std::size_t target) {
-    const auto column = static_cast<std::size_t>(
-        std::find(std::begin(baselines), std::end(baselines), baseline) - baselines);
+    const auto column = static_cast<std::size_t>(column_of(baseline));
     const std::size_t row = static_cast<std::size_t>(cause) * std::size(baselines) + column;
     return sightings_[row * atlas_.targets.size() + target];
   }
@@ -194,9 +198,9 @@ class Sweep {
     const int opset = expected.target.opset();
     const Target target = atlas_.targets[t].with_opset(opset);
     const Framework baseline = expected.target.framework();
-    if (baseline == Framework::torch && target.framework() == baseline) return;
+    if (runtime_info(target).dialect == Dialect::torch && target.framework() == baseline) return;
     const Result<Plan> actual = plan(c.subject->layer, c.input, target, c.subject->format);
-    // Past poolproof's limits, such as TensorRT with an integer type.
+    // Past poolproof's limits, such as a runtime whose integer types are not known.
     if (!actual && actual.error().kind() == ErrorKind::unsupported) return;
     // The evidence is left to the few comparisons that become examples.
     const Comparison found = detail::ComparisonAccess::make(expected.plan, actual, {});
@@ -255,7 +259,7 @@ class Sweep {
 
   Divergence divergence(Cause cause) {
     std::vector<Reach> reaches;
-    std::optional<std::tuple<bool, Framework, Evidence, Rank>> best;
+    std::optional<std::tuple<bool, std::ptrdiff_t, int, Rank>> best;
     std::size_t chosen = 0;
     for (const Framework baseline : baselines) {
       for (std::size_t t = 0; t < atlas_.targets.size(); ++t) {
@@ -263,8 +267,9 @@ class Sweep {
         if (seen.cases.count == 0) continue;
         reaches.push_back(reach(cause, baseline, t, seen));
         const Rank rank = smallest_hit(seen).rank;
-        const std::tuple key(std::get<0>(rank), baseline,
-                             reaches.back().example.comparison.evidence(), rank);
+        const std::tuple key(std::get<0>(rank), column_of(baseline),
+                             detail::ranked(reaches.back().example.comparison.evidence()).rank,
+                             rank);
         if (best && *best < key) continue;  // On a tie, the newest release.
         best = key;
         chosen = reaches.size() - 1;
@@ -276,11 +281,17 @@ class Sweep {
   }
 
   Atlas atlas_{.targets = known_targets(), .divergences = {}};
-  CaseCounter cases_[detail::cause_count];
+  CaseCounter cases_[all_causes.size()];
   std::vector<Sightings> sightings_;
 };
 
 }  // namespace
+
+std::vector<int> telling_opsets() {
+  int last_loaded = newest_opset;
+  while (!loads_opset(default_runtime().with_opset(last_loaded))) --last_loaded;
+  return {6, 9, 10, 18, 19, 22, last_loaded, newest_opset};
+}
 
 Atlas sweep(const SweepOptions& options) {
   const std::vector<Subject> all = subjects();

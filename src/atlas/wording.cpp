@@ -1,5 +1,6 @@
 #include "atlas/wording.hpp"
 
+#include <algorithm>
 #include <cstddef>
 
 #include <poolproof/text.hpp>
@@ -8,7 +9,8 @@ namespace poolproof::atlas {
 namespace {
 
 std::string side_text(const Target& target) {
-  return (target.framework() == Framework::onnx ? "in the " : "in ") + display_name(target);
+  return (runtime_info(target).kind == RuntimeKind::specification ? "in the " : "in ") +
+         display_name(target);
 }
 
 /// The opsets, and what the optimiser has to do with them.
@@ -22,31 +24,53 @@ std::string qualified_opsets_text(const Reach& reach) {
 
 }  // namespace
 
-Verdict kind(Cause cause) { return detail::causes[static_cast<int>(cause)].verdict; }
+Verdict kind(Cause cause) { return cause_info(cause).verdict; }
+
+Note note(Cause cause) {
+  const CauseInfo& info = cause_info(cause);
+  Note known{info.title.empty() ? info.name : info.title, std::string(info.condition), info.remedy};
+  std::string remarks;
+  for (const Target& runtime : known_runtimes()) {
+    for (const CauseRemark& remark : runtime_info(runtime).remarks) {
+      if (remark.cause == cause) remarks += remark.text;
+    }
+  }
+  const std::size_t place = std::min(known.condition.find("{}"), known.condition.size());
+  known.condition.replace(place, 2, remarks);
+  return known;
+}
 
 std::string_view heading(Verdict verdict) {
-  constexpr const char* headings[] = {"The same bits",    "Other rounding", "Another divisor",
-                                      "Other windows",    "Another shape",  "Refused",
-                                      "No certain answer"};
-  return headings[static_cast<int>(verdict)];
+  switch (verdict) {
+    case Verdict::identical:
+      return "The same bits";
+    case Verdict::rounding:
+      return "Other rounding";
+    case Verdict::divisor:
+      return "Another divisor";
+    case Verdict::windows:
+      return "Other windows";
+    case Verdict::shape:
+      return "Another shape";
+    case Verdict::refused:
+      return "Refused";
+    case Verdict::unknown:
+      return "No certain answer";
+  }
+  return {};
 }
 
-std::string_view display_name(Framework framework) {
-  constexpr const char* names[] = {"PyTorch", "ONNX text", "ONNX shape inference", "ONNX Runtime",
-                                   "TensorRT"};
-  return names[static_cast<int>(framework)];
-}
+std::string_view display_name(Framework framework) { return runtime_info(Target(framework)).title; }
 
-std::string display_name(const Target& target) {
-  std::string text(display_name(target.framework()));
-  if (target.version() != Version{}) text.append(" ").append(to_string(target.version()));
-  return text;
-}
+std::string display_name(const Target& target) { return to_string({target}, ListStyle::titles); }
 
-std::string_view baseline_text(Framework baseline) {
-  if (baseline == Framework::torch) return "PyTorch layers as one ONNX node, against PyTorch";
-  if (baseline == Framework::onnx) return "ONNX nodes, against the text of their opset";
-  return "Nodes that the text forbids, against the newest ONNX Runtime that runs them";
+std::string baseline_text(Framework baseline) {
+  const RuntimeInfo& info = runtime_info(Target(baseline));
+  if (info.dialect == Dialect::torch) return "PyTorch layers as one ONNX node, against PyTorch";
+  if (info.kind == RuntimeKind::specification) return "ONNX nodes, against the text of their opset";
+  return std::string("Nodes that the text forbids, against the newest ")
+      .append(info.title)
+      .append(" that runs them");
 }
 
 std::string count_text(Index count) {
@@ -81,23 +105,26 @@ std::string opsets_text(Opsets opsets, Opsets loaded) {
 std::vector<Affected> affected(const Atlas& atlas, const Divergence& divergence) {
   std::vector<Affected> rows;
   const Reach* previous = nullptr;
-  std::string first_name;
+  std::vector<Target> run;
   for (const Reach& reach : divergence.reaches) {
     const Target& target = atlas.targets[reach.target];
     const Comparison& comparison = reach.example.comparison;
-    const Affected row{reach.baseline, display_name(target), qualified_opsets_text(reach),
-                       comparison.verdict(), comparison.evidence()};
+    const Affected row{reach.baseline,
+                       {},
+                       qualified_opsets_text(reach),
+                       comparison.verdict(),
+                       comparison.evidence()};
     const bool continues = previous != nullptr && previous->target + 1 == reach.target &&
                            previous->example.actual.framework() == target.framework() &&
                            rows.back().baseline == row.baseline &&
                            rows.back().opsets == row.opsets && rows.back().verdict == row.verdict &&
                            rows.back().evidence == row.evidence;
-    if (continues) {
-      rows.back().targets = first_name + " to " + to_string(target.version());
-    } else {
-      first_name = row.targets;
+    if (!continues) {
+      run.clear();
       rows.push_back(row);
     }
+    run.push_back(target);
+    rows.back().targets = to_string(run, ListStyle::titles);
     previous = &reach;
   }
   return rows;

@@ -17,7 +17,7 @@ inline constexpr std::string_view notation =
 /// What is known of a cause beyond the sweep. Names of code stand between backticks.
 struct Note {
   std::string_view title;
-  std::string_view condition;
+  std::string condition;
   std::string_view remedy;
 };
 
@@ -30,14 +30,14 @@ struct Note {
 /// What a verdict means for a model, as a heading: "Another shape".
 [[nodiscard]] std::string_view heading(Verdict verdict);
 
-/// "ONNX Runtime".
+/// The runtime's title.
 [[nodiscard]] std::string_view display_name(Framework framework);
 
-/// "ONNX Runtime 1.23.2".
+/// The same with the version.
 [[nodiscard]] std::string display_name(const Target& target);
 
 /// What is compared with what: "PyTorch layers, against PyTorch".
-[[nodiscard]] std::string_view baseline_text(Framework baseline);
+[[nodiscard]] std::string baseline_text(Framework baseline);
 
 /// "12,345".
 [[nodiscard]] std::string count_text(Index count);
@@ -47,8 +47,8 @@ struct Note {
 
 /// Neighbouring releases on which a cause shows alike.
 struct Affected {
-  Framework baseline = Framework::torch;
-  std::string targets;  ///< "ONNX Runtime 1.21.1 to 1.24.2".
+  Framework baseline{};
+  std::string targets;  ///< "TITLE 1.21.1 to 1.24.2".
   std::string opsets;   ///< "≥ 10 (10–18 with the optimiser off)".
   Verdict verdict = Verdict::identical;
   Evidence evidence = Evidence::measured;

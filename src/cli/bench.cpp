@@ -10,7 +10,6 @@
 #include <sstream>
 
 #include <poolproof/cpu.hpp>
-#include <poolproof/detail/buffers.hpp>
 #include <poolproof/parse.hpp>
 #include <poolproof/text.hpp>
 
@@ -165,8 +164,8 @@ void print_json(const Options& o, const Layer& layer, const Target& target, cons
 Result<Exit> bench(const Options& o) {
   POOLPROOF_TRY(detail::check_range({"threads"}, o.threads, 1));
   if (std::isnan(o.seconds) || o.seconds < 0 || o.seconds > 3600) {
-    return detail::invalid({"seconds"}, " is ", support::number_text(o.seconds),
-                           ", but must be from 0 to 3600");
+    return Error::invalid({"seconds"}, " is ", support::number_text(o.seconds),
+                          ", but must be from 0 to 3600");
   }
   const Result<Layer> layer = o.layer.read_layer();
   POOLPROOF_TRY(layer);
@@ -179,7 +178,7 @@ Result<Exit> bench(const Options& o) {
   POOLPROOF_TRY(format);
   const Result<Plan> planned = plan(*layer, *input, *target, *format);
   POOLPROOF_TRY(planned);
-  POOLPROOF_TRY(detail::check_has_values(*planned));
+  POOLPROOF_TRY(planned->check_has_values());
   POOLPROOF_TRY(check_affordable(*planned, o.no_check ? 1 : 2));
   const Result<Timings> timings = measure(o, *planned);
   POOLPROOF_TRY(timings);

@@ -1,4 +1,4 @@
-// The yardstick of the benchmarks: the least that any pooling kernel must do.
+// The baseline of the benchmarks: the least that any pooling kernel must do.
 #pragma once
 
 #include <poolproof/view.hpp>

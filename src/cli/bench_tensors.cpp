@@ -1,5 +1,6 @@
 #include "cli/bench_tensors.hpp"
 
+#include <algorithm>
 #include <memory>
 #include <random>
 
@@ -17,6 +18,14 @@ void fill(View tensor) {
       values[i] = static_cast<T>(static_cast<detail::Wide<T>>(static_cast<int>(random() % 9) - 4));
     }
   });
+}
+
+/// Indices that rise evenly through what they count in.
+void spread(View indices, const Plan& plan) {
+  const Index step =
+      std::max<Index>(element_count(plan.output_shape()) / std::max<Index>(indices.size(), 1), 1);
+  for (Index i = 0; i < indices.size(); ++i)
+    indices.as<Index>()[i] = i * step % std::max<Index>(plan.index_limit(), 1);
 }
 
 }  // namespace
@@ -43,6 +52,10 @@ Result<BenchTensors> BenchTensors::make(const Plan& plan) {
   if (plan.operation() == Operation::conv_transpose) {
     POOLPROOF_TRY(tensors.weight_.allocate(plan.weight_shape(), dtype));
   }
+  if (plan.operation() == Operation::max_unpool) {
+    POOLPROOF_TRY(tensors.indices_.allocate(plan.input_shape(), DType::int64));
+    spread(tensors.indices_.view, plan);
+  }
   fill(tensors.input_.view);
   fill(tensors.weight_.view);
   return tensors;
@@ -52,6 +65,8 @@ Status BenchTensors::run(int threads) {
   if (plan_.operation() == Operation::conv_transpose) {
     return cpu::conv_transpose(plan_, input(), weight_.view, {}, output(), {threads});
   }
+  if (plan_.operation() == Operation::max_unpool)
+    return cpu::unpool(plan_, input(), indices(), output(), {threads});
   return cpu::pool(plan_, input(), output(), indices(), {threads});
 }
 
@@ -59,6 +74,8 @@ Status BenchTensors::run_reference() {
   if (plan_.operation() == Operation::conv_transpose) {
     return reference::conv_transpose(plan_, input(), weight_.view, {}, output());
   }
+  if (plan_.operation() == Operation::max_unpool)
+    return reference::unpool(plan_, input(), indices(), output());
   return reference::pool(plan_, input(), output(), indices());
 }
 

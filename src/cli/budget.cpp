@@ -32,15 +32,17 @@ double usable_bytes() {
 }  // namespace
 
 double tap_count(const Plan& plan) {
-  double taps = elements(plan.output_shape());
-  if (!detail::PlanAccess::is_pool(plan)) {
-    const detail::ConvPlan& conv = detail::PlanAccess::conv(plan);
-    return taps * elements(plan.weight_shape()) / static_cast<double>(conv.output_channels);
-  }
-  for (const detail::PoolAxis& axis : detail::PlanAccess::pool(plan).axis) {
+  const Shape input = plan.input_shape();
+  const Shape output = plan.output_shape();
+  if (plan.operation() == Operation::max_unpool) return elements(input);
+  double taps = elements(output);
+  if (is_convolution(plan.operation()))
+    return taps * elements(plan.weight_shape()) / static_cast<double>(plan.output_channels());
+  for (int i = 0; i < plan.spatial_rank(); ++i) {
+    const int a = input.size() - plan.spatial_rank() + i;
     const Index longest =
-        axis.adaptive ? axis.input / std::max<Index>(axis.output, 1) + 2 : axis.kernel;
-    taps *= static_cast<double>(std::min(longest, axis.input));
+        plan.is_adaptive() ? input[a] / std::max<Index>(output[a], 1) + 2 : plan.kernel()[i];
+    taps *= static_cast<double>(std::min(longest, input[a]));
   }
   return taps;
 }
@@ -49,23 +51,25 @@ double byte_count(const Plan& plan) {
   const double outputs = elements(plan.output_shape());
   const double weights = plan.weight_shape().empty() ? 0 : elements(plan.weight_shape());
   const double values = elements(plan.input_shape()) + weights + outputs;
-  return values * static_cast<double>(element_size(plan.format().dtype)) +
-         (plan.has_indices() ? outputs * sizeof(Index) : 0);
+  const double indices = plan.operation() == Operation::max_unpool ? elements(plan.input_shape())
+                         : plan.has_indices()                      ? outputs
+                                                                   : 0;
+  return values * static_cast<double>(element_size(plan.format().dtype)) + indices * sizeof(Index);
 }
 
 Status check_affordable(const Plan& plan, int copies) {
   const double bytes = byte_count(plan) * copies;
   const double usable = usable_bytes();
   if (bytes > usable) {
-    return detail::unsupported(
+    return Error::unsupported(
         {"input"}, " ", plan.input_shape(), " and output ", plan.output_shape(), " need ",
         support::number_text(std::ceil(bytes / mebibyte)), " MiB of memory, but the limit here is ",
         support::number_text(std::floor(usable / mebibyte)), " MiB");
   }
   if (tap_count(plan) <= most_taps) return {};
-  return detail::unsupported({"layer"}, " reads up to ", support::number_text(tap_count(plan)),
-                             " taps on this input, but the limit is ",
-                             support::number_text(most_taps));
+  return Error::unsupported({"layer"}, " reads up to ", support::number_text(tap_count(plan)),
+                            " taps on this input, but the limit is ",
+                            support::number_text(most_taps));
 }
 
 }  // namespace poolproof::cli

@@ -4,7 +4,7 @@
 #include <memory>
 
 #include <poolproof/conformance.hpp>
-#include <poolproof/detail/checks.hpp>
+#include <poolproof/core/checks.hpp>
 
 #include "cli/command.hpp"
 #include "cli/cuda_backend.hpp"
@@ -36,15 +36,15 @@ Status check_mode(const Options& o) {
   if (int{o.backend.has_value()} + int{o.write.has_value()} + int{o.grade.has_value()} +
           int{o.list} >
       1) {
-    return detail::invalid({"--backend"}, ", --write, --grade and --list exclude each other");
+    return Error::invalid({"--backend"}, ", --write, --grade and --list exclude each other");
   }
   if (o.junit && (o.write || o.list)) {
-    return detail::invalid({"--junit"}, " is given, but --write and --list grade nothing");
+    return Error::invalid({"--junit"}, " is given, but --write and --list grade nothing");
   }
   if (o.grade && (o.as || o.targets.opset != default_opset || o.targets.optimize != "on")) {
-    return detail::invalid({"--grade"},
-                           " takes the target from the folder; --as, --opset and --optimize "
-                           "belong to --write");
+    return Error::invalid({"--grade"},
+                          " takes the target from the folder; --as, --opset and --optimize "
+                          "belong to --write");
   }
   return detail::check_range({"threads"}, o.threads, 1);
 }
@@ -60,7 +60,7 @@ Status read_shard(const std::string& text, conformance::Options& suite) {
       read(whole.substr(slash + 1), suite.shards)) {
     return {};
   }
-  return detail::invalid({"--shard"}, " is '", whole, "', but must look like 2/4");
+  return Error::invalid({"--shard"}, " is '", whole, "', but must look like 2/4");
 }
 
 Result<conformance::Report> run_backend(const Options& o, const Target& claim,
@@ -149,10 +149,10 @@ Command conform_command() {
   Command command{
       .name = "conform",
       .summary = "Run the conformance suite on a back end, or on any kernel through a folder",
-      .examples =
-          "poolproof conform --backend cpu --as onnxruntime@1.23.2 --junit report.xml\n"
-          "poolproof conform --write cases --as onnx --opset 22 --filter AveragePool2d\n"
-          "poolproof conform --grade cases --promise rounding",
+      .examples = "poolproof conform --backend cpu --as " + example_target() +
+                  " --junit report.xml\n"
+                  "poolproof conform --write cases --as onnx --opset 22 --filter AveragePool2d\n"
+                  "poolproof conform --grade cases --promise rounding",
       .arguments = {{"--backend",
                      "NAME",
                      "Test reference, cpu (default) or cuda",

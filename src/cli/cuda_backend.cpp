@@ -2,8 +2,8 @@
 
 #ifdef POOLPROOF_HAS_CUDA
 
+#include <poolproof/core/buffers.hpp>
 #include <poolproof/cuda.hpp>
-#include <poolproof/detail/buffers.hpp>
 
 #include "support/device_buffer.hpp"
 
@@ -46,9 +46,9 @@ Status conv_transpose(const Plan& plan, ConstView input, ConstView weight, Const
 namespace poolproof::cli::cuda_backend {
 
 Status available() {
-  return detail::unsupported({"backend"},
-                             " cuda was not built, so no GPU can be used. Install the CUDA Toolkit "
-                             "and configure with -DPOOLPROOF_CUDA=ON");
+  return Error::unsupported({"backend"},
+                            " cuda was not built, so no GPU can be used. Install the CUDA Toolkit "
+                            "and configure with -DPOOLPROOF_CUDA=ON");
 }
 
 Status pool(const Plan& /*plan*/, ConstView /*input*/, View /*output*/, View /*indices*/) {

@@ -3,8 +3,8 @@
 #include <iostream>
 #include <memory>
 
-#include <poolproof/detail/layer_text.hpp>
 #include <poolproof/diff.hpp>
+#include <poolproof/text/layer_text.hpp>
 
 #include "cli/command.hpp"
 #include "cli/layer_options.hpp"
@@ -151,8 +151,8 @@ Result<Exit> run(const Options& o) {
     return Exit::findings;
   }
   if (expected->dtype() != actual->dtype()) {
-    return detail::invalid({"dtype"}, " is ", name(expected->dtype()), " in one file and ",
-                           name(actual->dtype()), " in the other; choose with --dtype");
+    return Error::invalid({"dtype"}, " is ", name(expected->dtype()), " in one file and ",
+                          name(actual->dtype()), " in the other; choose with --dtype");
   }
   const Result<Diff> result = diff(*expected, *actual, o.tolerance);
   POOLPROOF_TRY(result);

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <memory>
 
+#include <poolproof/attributes.hpp>
 #include <poolproof/parse.hpp>
 #include <poolproof/targets.hpp>
 #include <poolproof/text.hpp>
@@ -25,28 +26,28 @@ struct Options {
 
 /// A node copied from a viewer does not show its weight, and no verdict depends on the channels.
 Layer with_assumed_weight(const Layer& layer, const ShapeRange& input) {
-  return layer.visit([&]<class Node>(Node node) -> Layer {
-    if constexpr (detail::OneOf<Node, onnx::Conv, onnx::ConvTranspose>) {
-      const bool has_channels = input.min.size() > 1 && input.min[1] == input.max[1];
-      if (!node.weight.empty() || node.kernel_shape.empty() || !has_channels || node.group < 1 ||
-          input.min[1] < node.group) {
-        return layer;
-      }
-      node.weight = {input.min[1], input.min[1] / node.group};
-      for (const Index size : node.kernel_shape) node.weight.push_back(size);
-      warn("without --weight, the output is taken to have as many channels as the input");
-      return node;
-    } else {
-      return layer;
-    }
-  });
+  if (layer.dialect() != Dialect::onnx || !is_convolution(layer.operation()) ||
+      !weight_shape(layer).empty())
+    return layer;
+  Dims kernel;
+  Index group = 1;
+  for (const auto& [key, value] : attributes_of(layer)) {
+    if (key == "kernel_shape") kernel = *value.get_if<Dims>();
+    if (key == "group") group = *value.get_if<Index>();
+  }
+  const bool has_channels = input.min.size() > 1 && input.min[1] == input.max[1];
+  if (kernel.empty() || !has_channels || group < 1 || input.min[1] < group) return layer;
+  Shape weight = {input.min[1], input.min[1] / group};
+  for (const Index size : kernel) weight.push_back(size);
+  warn("without --weight, the output is taken to have as many channels as the input");
+  return with_attributes(layer, {{"weight", weight}}).value();
 }
 
 Result<Question> read_question(const Options& o) {
   const Result<Layer> layer = o.layer.read_layer();
   POOLPROOF_TRY(layer);
   const Result<ShapeRange> input = parse_shape_range(o.layer.input);
-  if (!input) return detail::invalid({"input"}, ": ", input.error().message());
+  if (!input) return Error::invalid({"input"}, ": ", input.error().message());
   const Result<Format> format = o.layer.read_format();
   POOLPROOF_TRY(format);
   const Result<Target> own = o.targets.applied_to(own_target(*layer));
@@ -88,11 +89,11 @@ Result<Answer> answer_for(const Question& q, const Target& target) {
   Result<Answer> answer = compare_with(q, target);
   if (!answer) return answer;
   if (const Result<ShapeRange> output = output_on(q, target)) answer->output = *output;
-  const bool may_need_mending = q.exact || is_finding(answer->comparison.verdict()) ||
-                                (answer->range && answer->range->node_varies());
-  if (may_need_mending && target.framework() != Framework::torch) {
-    answer->mend = rewrite(q.layer, q.input, target, {.exact = q.exact, .dtype = q.format.dtype});
-    if (*answer->mend && !answer->mend->value().needed()) answer->mend.reset();
+  const bool may_need_fixing = q.exact || is_finding(answer->comparison.verdict()) ||
+                               (answer->range && answer->range->node_varies());
+  if (may_need_fixing && runtime_info(target).dialect == Dialect::onnx) {
+    answer->fix = rewrite(q.layer, q.input, target, {.exact = q.exact, .dtype = q.format.dtype});
+    if (*answer->fix && !answer->fix->value().needed()) answer->fix.reset();
   }
   return answer;
 }
@@ -132,16 +133,15 @@ Command explain_command() {
   const auto o = std::make_shared<Options>();
   Command command{
       .name = "explain",
-      .summary = "Show where a layer's answer changes between frameworks, why, and what mends it",
+      .summary = "Show where a layer's answer changes between frameworks, why, and what fixes it",
       .examples =
           "poolproof explain 'avg_pool2d(3, 2, 1, ceil_mode=True)' --input 1x1x4x4\n"
-          "poolproof explain 'nn.AdaptiveAvgPool2d(6)' --input '1x2048x?x?' --on tensorrt@10",
+          "poolproof explain 'nn.AdaptiveAvgPool2d(6)' --input '1x2048x?x?' --on " +
+          example_target(),
       .arguments = {},
       .run = [o] { return run(*o); }};
   o->layer.add_to(command);
-  command.arguments.push_back(
-      {"--on", "TARGET",
-       "torch, onnx, onnx-inference, onnxruntime@1.23.2, tensorrt@10, ... (default: all)", &o->on});
+  command.arguments.push_back({"--on", "TARGET", target_names() + ", ... (default: all)", &o->on});
   o->targets.add_to(command);
   command.arguments.insert(command.arguments.end(),
                            {{"--exact", "", "Ask for rewrites that give equal bits", &o->exact},

@@ -15,22 +15,8 @@
 namespace poolproof::cli {
 namespace {
 
-using detail::PlanAccess;
-
 /// Depth, height and width.
 using Position = std::array<Index, 3>;
-
-/// The same plan for the first image, and for pooling the first channel, alone.
-Plan first_image(const Plan& plan) {
-  const auto shrunk = [&](auto geometry) {
-    geometry.batch = 1;
-    geometry.format.layout = Layout::contiguous;
-    if constexpr (requires { geometry.channels; }) geometry.channels = 1;
-    return PlanAccess::make(geometry, PlanAccess::provenance(plan));
-  };
-  return PlanAccess::is_pool(plan) ? shrunk(PlanAccess::pool(plan))
-                                   : shrunk(PlanAccess::conv(plan));
-}
 
 bool is_quick(const Plan& plan) {
   return byte_count(plan) <= 1 << 25 && tap_count(plan) <= 1 << 28;
@@ -66,7 +52,7 @@ Result<Side> compute(const Plan& plan) {
   POOLPROOF_TRY(input);
   Result<Tensor> output = Tensor::zeros(plan.output_shape(), plan.format());
   POOLPROOF_TRY(output);
-  if (PlanAccess::is_pool(plan)) {
+  if (is_pooling(plan.operation())) {
     POOLPROOF_TRY(cpu::pool(plan, *input, *output));
   } else {
     const Result<Tensor> weight = support::counting_tensor(plan.weight_shape(), dtype);
@@ -81,13 +67,19 @@ bool differs(const Side& a, const Side& b, const Position& at) {
   if (!a.has(at) || !b.has(at)) return a.has(at) != b.has(at);
   if (a.value(at) == b.value(at) || (std::isnan(a.value(at)) && std::isnan(b.value(at))))
     return false;
-  if (!PlanAccess::is_pool(a.plan)) return true;
-  const detail::PoolPlan& p = PlanAccess::pool(a.plan);
-  const detail::PoolPlan& q = PlanAccess::pool(b.plan);
-  const detail::Cell x = p.cell(at[0], at[1], at[2]);
-  const detail::Cell y = q.cell(at[0], at[1], at[2]);
-  return x.taps() == 0 || p.divisor_of(x) != q.divisor_of(y) ||
-         !std::ranges::equal(x.window, y.window, detail::same_taps);
+  if (a.plan.operation() == Operation::lp_pool)
+    return !(std::abs(a.value(at) - b.value(at)) <= 0.01 * std::abs(a.value(at)));
+  if (!is_pooling(a.plan.operation())) return true;
+  Dims position;
+  for (auto size = at.end() - a.plan.spatial_rank(); size != at.end(); ++size) {
+    const Window x = *a.plan.window(position.size(), *size);
+    const Window y = *b.plan.window(position.size(), *size);
+    if (x.count == 0 || x.count != y.count || x.first != y.first ||
+        (x.count > 1 && x.step != y.step))
+      return true;
+    position.push_back(*size);
+  }
+  return a.plan.divisor(position) != b.plan.divisor(position);
 }
 
 struct Tally {
@@ -132,9 +124,13 @@ std::string caption(const Comparison& comparison, const Tally& tally) {
 
 std::string differing_cells(const Comparison& comparison, const std::string& here,
                             const std::string& there) {
-  if (comparison.verdict() < Verdict::divisor || comparison.verdict() > Verdict::shape) return {};
-  const Plan expected = first_image(comparison.expected());
-  const Plan actual = first_image(*comparison.actual());
+  if (!is_wrong_answer(comparison.verdict())) return {};
+  // Counting up would show neither signs nor indices.
+  if (comparison.cause() == Cause::lp_signed_powers ||
+      comparison.expected().operation() == Operation::max_unpool)
+    return {};
+  const Plan expected = comparison.expected().first_image();
+  const Plan actual = comparison.actual()->first_image();
   if (!expected.has_values() || !actual.has_values()) return {};
   if (!is_quick(expected) || !is_quick(actual)) {
     return wrapped("The tensors are too large to list values here; `poolproof run` computes them.",

@@ -22,13 +22,13 @@ Json sizes_of(const ShapeRange& range) {
 }
 
 Json rewrite_of(const Answer& answer) {
-  if (!answer.mend || !*answer.mend) return {};
-  const Rewrite& mend = answer.mend->value();
+  if (!answer.fix || !*answer.fix) return {};
+  const Rewrite& fix = answer.fix->value();
   Json operators = Json::array();
-  for (const RewriteNode& node : mend.nodes()) operators.push_back(node.op_type);
-  return {{"name", mend.name()},
-          {"exactness", name(mend.exactness())},
-          {"description", mend.description()},
+  for (const RewriteNode& node : fix.nodes()) operators.push_back(node.op_type);
+  return {{"name", fix.name()},
+          {"exactness", name(fix.exactness())},
+          {"description", fix.description()},
           {"operators", operators}};
 }
 
@@ -41,9 +41,10 @@ Json entry_for(const Question& question, const Answer& answer) {
                 {"cause", explain(comparison, in_own_framework(question), "on " + target)},
                 {"cause_id", name(comparison.cause())},
                 {"evidence", name(answer.evidence)},
+                {"compared", name(comparison.compared())},
                 {"witness", comparison.witness().empty() ? Json() : json_of(comparison.witness())}};
   entry["rewrite"] = rewrite_of(answer);
-  if (answer.mend && !*answer.mend) entry["no_rewrite"] = answer.mend->error().message();
+  if (answer.fix && !*answer.fix) entry["no_rewrite"] = answer.fix->error().message();
   if (answer.range) {
     const std::optional<Shape> smallest = answer.range->smallest_counterexample();
     entry["condition"] = answer.range->condition();

@@ -17,7 +17,7 @@ namespace {
 /// Targets about which there is the same to say.
 struct Group {
   std::string reasons;
-  std::string mend;
+  std::string fix;
   std::vector<const Answer*> answers;
 
   [[nodiscard]] const Comparison& comparison() const { return answers[0]->comparison; }
@@ -28,7 +28,8 @@ std::string evidence_text(const Answer& answer) {
     case Evidence::measured:
       return "measured";
     case Evidence::documented:
-      return answer.target.framework() == Framework::onnx ? "documented" : "documented, not run";
+      return runtime_info(answer.target).kind == RuntimeKind::specification ? "documented"
+                                                                            : "documented, not run";
     case Evidence::reported:
       return "reported by users, not run";
     case Evidence::assumed:
@@ -77,14 +78,14 @@ std::string reasons_for(const Question& question, const Answer& answer) {
   return text;
 }
 
-std::string mend_for(const Answer& answer) {
-  if (!answer.mend) return {};
-  if (!*answer.mend)
-    return wrapped(capitalised(std::string(answer.mend->error().message())) + ".", 2);
-  std::istringstream listing(to_string(answer.mend->value()));
+std::string fix_for(const Answer& answer) {
+  if (!answer.fix) return {};
+  if (!*answer.fix)
+    return wrapped(capitalised(std::string(answer.fix->error().message())) + ".", 2);
+  std::istringstream listing(to_string(answer.fix->value()));
   std::string line;
   std::getline(listing, line);
-  std::string text = wrapped("Mend with " + line, 2);
+  std::string text = wrapped("Fix with " + line, 2);
   while (std::getline(listing, line)) text += "  " + line + "\n";
   return text;
 }
@@ -94,27 +95,28 @@ std::vector<Group> grouped(const Explanation& explanation) {
   std::vector<Group> groups;
   for (const Answer& answer : explanation.answers) {
     const bool says_nothing = answer.target == question.own && explanation.answers.size() > 1 &&
-                              question.own.framework() == Framework::torch;
+                              question.layer.dialect() == Dialect::torch;
     if (says_nothing) continue;
     const std::string reasons = reasons_for(question, answer);
-    const std::string mend = mend_for(answer);
+    const std::string fix = fix_for(answer);
     const auto alike = std::ranges::find_if(groups, [&](const Group& group) {
-      return group.reasons == reasons && group.mend == mend &&
+      return group.reasons == reasons && group.fix == fix &&
              group.comparison().verdict() == answer.comparison.verdict();
     });
-    (alike == groups.end() ? groups.emplace_back(Group{reasons, mend, {}}) : *alike)
+    (alike == groups.end() ? groups.emplace_back(Group{reasons, fix, {}}) : *alike)
         .answers.push_back(&answer);
   }
   // Wrong answers come before refusals and open questions, and agreement comes last.
   std::ranges::stable_sort(groups, {}, [](const Group& group) {
     const Verdict verdict = group.comparison().verdict();
-    return std::pair{!is_finding(verdict), std::max(verdict, Verdict::shape)};
+    if (is_wrong_answer(verdict)) return 0;
+    return verdict == Verdict::refused ? 1 : verdict == Verdict::unknown ? 2 : 3;
   });
   for (auto group = groups.rbegin(); group != groups.rend(); ++group) {
-    const std::optional<Result<Rewrite>>& mend = group->answers[0]->mend;
-    const auto repeats = [&](const Group& earlier) { return earlier.mend == group->mend; };
-    if (mend && *mend && std::any_of(group + 1, groups.rend(), repeats)) {
-      group->mend = wrapped("Mend with " + mend->value().name() + ", as above.", 2);
+    const std::optional<Result<Rewrite>>& fix = group->answers[0]->fix;
+    const auto repeats = [&](const Group& earlier) { return earlier.fix == group->fix; };
+    if (fix && *fix && std::any_of(group + 1, groups.rend(), repeats)) {
+      group->fix = wrapped("Fix with " + fix->value().name() + ", as above.", 2);
     }
   }
   return groups;
@@ -156,7 +158,7 @@ void print_group(const Question& question, const Group& group) {
             << styled(verdict) << title.substr(name(verdict).size()) << group.reasons
             << differing_cells(group.comparison(), to_string(question.own),
                                to_string(group.answers[0]->target))
-            << group.mend;
+            << group.fix;
 }
 
 }  // namespace

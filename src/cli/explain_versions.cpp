@@ -11,7 +11,7 @@
 namespace poolproof::cli {
 namespace {
 
-/// Exporters write nothing older, and ONNX Runtime loads nothing older reliably.
+/// Exporters write nothing older, and runtimes load nothing older reliably.
 constexpr int oldest_listed_opset = 7;
 
 /// Nothing where the question does not arise: the layer needs a later opset, or the runtime does
@@ -91,26 +91,13 @@ std::string opsets_text(const std::vector<int>& opsets) {
 }  // namespace
 
 std::string names_of(const std::vector<Target>& targets) {
-  const std::vector<Target> known = known_targets(targets[0].opset(), targets[0].optimize());
-  const auto follows = [&](const Target& a, const Target& b) {
-    const auto place = std::ranges::find(known, a);
-    return a.framework() == b.framework() && known.end() - place > 1 && place[1] == b;
-  };
-  std::string text;
-  for (std::size_t first = 0; first < targets.size();) {
-    std::size_t last = first;
-    while (last + 1 < targets.size() && follows(targets[last], targets[last + 1])) ++last;
-    text += (first > 0 ? ", " : "") + to_string(targets[first]);
-    if (last > first) text += " to " + to_string(targets[last].version());
-    first = last + 1;
-  }
-  return text;
+  return to_string(targets, ListStyle::names);
 }
 
 std::string verdict_table(const Question& question, const Shape& input) {
   constexpr std::size_t column_width = 11;
   std::vector<Target> targets = known_targets(question.own.opset(), question.own.optimize());
-  if (question.layer.framework() == Framework::torch) std::erase(targets, question.own);
+  if (question.layer.dialect() == Dialect::torch) std::erase(targets, question.own);
   const std::vector<Run<int>> columns = opset_columns(question, input, targets);
   const std::vector<Run<Target>> rows = target_rows(columns, targets);
 

@@ -8,7 +8,7 @@
 
 namespace poolproof::cli {
 
-/// "onnx, onnxruntime@1.19.2 to 1.26.0, tensorrt@5": neighbours among the known targets form a run.
+/// The targets as on the command line, with neighbouring releases as a range.
 [[nodiscard]] std::string names_of(const std::vector<Target>& targets);
 
 /// A table of the verdicts on `input` for every known target and opset, with alike ones joined.

@@ -25,7 +25,7 @@ struct Answer {
   Evidence evidence;
   std::optional<ShapeRange> output{};      ///< Nothing if the target refuses every input.
   std::optional<RangeComparison> range{};  ///< Nothing for a fixed input.
-  std::optional<Result<Rewrite>> mend{};   ///< Nothing unless an ONNX target needs a rewrite.
+  std::optional<Result<Rewrite>> fix{};    ///< Nothing unless an ONNX target needs a rewrite.
 };
 
 struct Explanation {
@@ -36,7 +36,7 @@ struct Explanation {
 
 /// "in PyTorch" or "by the specification".
 [[nodiscard]] inline std::string in_own_framework(const Question& question) {
-  return question.own.framework() == Framework::torch ? "in PyTorch" : "by the specification";
+  return question.layer.dialect() == Dialect::torch ? "in PyTorch" : "by the specification";
 }
 
 void print_text(const Explanation& explanation);

@@ -1,6 +1,7 @@
 #include "cli/layer_options.hpp"
 
 #include <poolproof/parse.hpp>
+#include <poolproof/text.hpp>
 
 namespace poolproof::cli {
 
@@ -8,7 +9,7 @@ void TargetOptions::add_to(Command& command) {
   command.arguments.push_back({"--opset", "N", "The model's ONNX opset (default 18)", &opset});
   command.arguments.push_back({.name = "--optimize",
                                .placeholder = "on|off",
-                               .help = "ONNX Runtime's graph optimiser (default on)",
+                               .help = "The runtime's graph optimiser (default on)",
                                .variable = &optimize,
                                .choices = {"on", "off"}});
 }
@@ -20,7 +21,7 @@ Result<Target> TargetOptions::target(std::string_view text) const {
 }
 
 Result<Target> TargetOptions::applied_to(const Target& target) const {
-  if (opset < 1) return detail::invalid({"opset"}, " is ", opset, ", but must be at least 1");
+  if (opset < 1) return Error::invalid({"opset"}, " is ", opset, ", but must be at least 1");
   return target.with_opset(opset).with_optimize(optimize == "on");
 }
 
@@ -40,7 +41,7 @@ void LayerOptions::add_to(Command& command, bool takes_files) {
 Result<Layer> LayerOptions::read_layer() const {
   if (!weight) return parse_layer(layer);
   const Result<Shape> shape = parse_shape(*weight);
-  if (!shape) return detail::invalid({"weight"}, ": ", shape.error().message());
+  if (!shape) return Error::invalid({"weight"}, ": ", shape.error().message());
   return parse_layer(layer, *shape);
 }
 
@@ -49,6 +50,10 @@ Result<Format> LayerOptions::read_format(DType fallback) const {
   POOLPROOF_TRY(type);
   return Format{*type, channels_last ? Layout::channels_last : Layout::contiguous};
 }
+
+std::string example_target() { return to_string(default_runtime()); }
+
+std::string target_names() { return to_string(known_runtimes(), ListStyle::names); }
 
 Argument json_flag(bool& variable) { return {"--json", "", "Print JSON", &variable}; }
 

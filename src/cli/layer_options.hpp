@@ -46,6 +46,10 @@ struct LayerOptions {
   [[nodiscard]] Result<Format> read_format(DType fallback = DType::float32) const;
 };
 
+/// For help texts: a runtime with its version, and every runtime.
+[[nodiscard]] std::string example_target();
+[[nodiscard]] std::string target_names();
+
 /// --json.
 [[nodiscard]] Argument json_flag(bool& variable);
 

@@ -9,7 +9,7 @@
 
 #include <CLI/CLI.hpp>
 
-#include <poolproof/detail/scan.hpp>
+#include <poolproof/text/scan.hpp>
 #include <poolproof/version.hpp>
 
 #include "cli/commands.hpp"

@@ -18,7 +18,7 @@ Result<Operand> Operand::read(std::string_view role, const std::string& text) {
                        text.find('/') != std::string::npos ||
                        std::filesystem::exists(text, ignored);
   if (!is_path) {
-    return detail::invalid({role}, " is neither a file nor a shape: ", shape.error().message());
+    return Error::invalid({role}, " is neither a file nor a shape: ", shape.error().message());
   }
   Result<Tensor> tensor = support::read_npy(text);
   POOLPROOF_TRY(tensor);

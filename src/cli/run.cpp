@@ -3,6 +3,7 @@
 #include <memory>
 #include <utility>
 
+#include <poolproof/attributes.hpp>
 #include <poolproof/cpu.hpp>
 #include <poolproof/parse.hpp>
 #include <poolproof/reference.hpp>
@@ -36,6 +37,7 @@ struct Operands {
   Operand input;
   std::optional<Operand> weight{};
   std::optional<Operand> bias{};
+  std::optional<Operand> indices{};
 };
 
 bool same_file(const std::filesystem::path& a, const std::filesystem::path& b) {
@@ -58,7 +60,7 @@ Status check_paths(const Options& o) {
   for (const auto* written : {&paths[0], &paths[1]}) {
     for (const auto* other = written + 1; other != std::end(paths); ++other) {
       if (written->second && other->second && same_file(*written->second, *other->second)) {
-        return detail::invalid({written->first}, " names the same file as ", other->first);
+        return Error::invalid({written->first}, " names the same file as ", other->first);
       }
     }
   }
@@ -89,53 +91,55 @@ Result<Format> read_format(const Options& o, const Operands& operands) {
   for (const std::optional<Operand>* other : {&operands.weight, &operands.bias}) {
     const std::optional<DType> stored = *other ? (*other)->stored_dtype() : std::nullopt;
     if (stored && shared && stored != shared && !o.layer.dtype) {
-      return detail::invalid({"dtype"}, " is ", name(*shared), " in one file and ", name(*stored),
-                             " in another; choose with --dtype");
+      return Error::invalid({"dtype"}, " is ", name(*shared), " in one file and ", name(*stored),
+                            " in another; choose with --dtype");
     }
     if (stored) shared = stored;
   }
   return o.layer.read_format(shared.value_or(DType::float32));
 }
 
-Result<Layer> with_indices(const Layer& layer) {
-  return layer.visit([&](auto attributes) -> Result<Layer> {
-    if constexpr (requires { attributes.return_indices; }) {
-      attributes.return_indices = true;
-      return Layer(layer.spatial_rank(), attributes);
-    } else if constexpr (requires { attributes.indices; }) {
-      attributes.indices = true;
-      return Layer(attributes);
-    } else {
-      return detail::invalid({"--indices"}, " is given, but this layer returns none");
-    }
-  });
+/// --indices names an input of unpooling, and the second output of any other layer.
+Status apply_indices(const Options& o, Layer& layer, Operands& operands) {
+  if (layer.operation() == Operation::max_unpool) {
+    if (!o.indices)
+      return Error::invalid({"--indices"}, " is missing: unpooling reads them from a .npy file");
+    POOLPROOF_TRY(read_optional("indices", o.indices, operands.indices));
+    if (operands.indices->shape() == operands.input.shape()) return {};
+    return Error::invalid({"indices"}, " has shape ", operands.indices->shape(),
+                          ", but the input has ", operands.input.shape());
+  }
+  if (!o.indices) return {};
+  const std::optional<Layer> indexed = with_indices(layer);
+  if (!indexed) return Error::invalid({"--indices"}, " is given, but this layer returns none");
+  layer = *indexed;
+  return {};
 }
 
 Status check_runnable(const Options& o, const Plan& plan, const Operands& operands) {
-  POOLPROOF_TRY(detail::check_has_values(plan));
+  POOLPROOF_TRY(plan.check_has_values());
   if (operands.bias) {
     if (plan.operation() != Operation::conv_transpose) {
-      return detail::invalid({"bias"}, " is given, but pooling has none");
+      return Error::invalid({"bias"}, " is given, but pooling has none");
     }
-    const Shape channels = detail::PlanAccess::conv(plan).output_channels;
+    const Shape channels = plan.output_channels();
     if (operands.bias->shape() != channels) {
-      return detail::invalid({"bias"}, " has shape ", operands.bias->shape(),
-                             ", but the layer needs ", channels);
+      return Error::invalid({"bias"}, " has shape ", operands.bias->shape(),
+                            ", but the layer needs ", channels);
     }
   }
   const bool copied = plan.format().layout != Layout::contiguous;
   POOLPROOF_TRY(check_affordable(plan, copied ? 2 : 1));
   if (const Index count = element_count(plan.output_shape());
       o.json && !o.out && count > most_json_values) {
-    return detail::unsupported({"output"}, " has ", count, " values, but --json prints at most ",
-                               most_json_values, "; use --out");
+    return Error::unsupported({"output"}, " has ", count, " values, but --json prints at most ",
+                              most_json_values, "; use --out");
   }
   return {};
 }
 
 void warn_about(const Plan& plan, const Target& target) {
-  if (detail::PlanAccess::is_pool(plan) &&
-      detail::has_empty_window(detail::PlanAccess::pool(plan))) {
+  if (plan.has_empty_window() && plan.operation() != Operation::lp_pool) {
     warn(plan.promise() == Promise::bits
              ? "a window holds no input; it gets the filler that " + to_string(target) + " gives"
              : "a window holds no input, so " + to_string(target) + " defines no value for it");
@@ -170,6 +174,17 @@ Status conv_transpose(const Options& o, const Plan& plan, ConstView input, Opera
   return cpu::conv_transpose(plan, input, *weight, *bias, output, {.threads = o.threads});
 }
 
+Status unpool(const Options& o, const Plan& plan, ConstView input, Operands& operands,
+              View output) {
+  const Result<Tensor> indices =
+      std::move(*operands.indices).take({DType::int64, plan.format().layout});
+  POOLPROOF_TRY(indices);
+  if (o.backend == "reference") return reference::unpool(plan, input, *indices, output);
+  if (o.backend == "cuda")
+    return Error::unsupported({"layer"}, " is unpooling, which has no CUDA kernel");
+  return cpu::unpool(plan, input, *indices, output, {.threads = o.threads});
+}
+
 Status keep_contiguous(Result<Tensor> tensor, Tensor& place) {
   if (tensor->format().layout != Layout::contiguous)
     tensor = tensor->with_layout(Layout::contiguous);
@@ -188,9 +203,10 @@ Status compute(const Options& o, Operands& operands, RunOutput& output) {
   POOLPROOF_TRY(indices);
   const Result<Tensor> input = std::move(operands.input).take(plan.format());
   POOLPROOF_TRY(input);
-  POOLPROOF_TRY(plan.operation() == Operation::conv_transpose
+  POOLPROOF_TRY(is_pooling(plan.operation()) ? pool(o, plan, *input, *values, *indices)
+                : is_convolution(plan.operation())
                     ? conv_transpose(o, plan, *input, operands, *values)
-                    : pool(o, plan, *input, *values, *indices));
+                    : unpool(o, plan, *input, operands, *values));
   POOLPROOF_TRY(keep_contiguous(std::move(values), output.values));
   return keep_contiguous(std::move(indices), output.indices);
 }
@@ -200,7 +216,7 @@ Status save(const Options& o, const RunOutput& output) {
   std::vector<support::StagedFile> files;
   for (const auto& [path, tensor] :
        {std::pair{&o.out, &output.values}, std::pair{&o.indices, &output.indices}}) {
-    if (!*path) continue;
+    if (!*path || (path == &o.indices && !output.plan.has_indices())) continue;
     Result<support::StagedFile> staged = support::stage_npy(**path, *tensor);
     POOLPROOF_TRY(staged);
     files.push_back(*std::move(staged));
@@ -216,8 +232,8 @@ Result<Exit> run(const Options& o) {
   POOLPROOF_TRY(operands);
   Result<Layer> layer =
       parse_layer(o.layer.layer, operands->weight ? operands->weight->shape() : Shape{});
-  if (layer && o.indices) layer = with_indices(*layer);
   POOLPROOF_TRY(layer);
+  POOLPROOF_TRY(apply_indices(o, *layer, *operands));
   const Result<Target> target =
       o.as ? o.targets.target(*o.as) : o.targets.applied_to(own_target(*layer));
   POOLPROOF_TRY(target);
@@ -249,7 +265,9 @@ Command run_command() {
       .summary = "Compute what a target computes for one layer",
       .examples =
           "poolproof run 'avg_pool2d(3, 2, 1, ceil_mode=True)' --input 1x1x4x4 "
-          "--as onnxruntime@1.23.2\n"
+          "--as " +
+          example_target() +
+          "\n"
           "poolproof run 'nn.MaxPool2d(3, 2)' --input x.npy --out y.npy --indices i.npy",
       .arguments = {},
       .run = [o] { return run(*o); }};
@@ -269,7 +287,8 @@ Command run_command() {
         {"reference", "cpu", "cuda"}},
        {"--threads", "N", "Threads for the cpu back end (default 1)", &o->threads},
        {"-o,--out", "FILE", "Write the output as .npy", &o->out},
-       {"--indices", "FILE", "Write the positions of the maxima as .npy", &o->indices},
+       {"--indices", "FILE", "Write the positions of the maxima as .npy; for unpooling, read them",
+        &o->indices},
        json_flag(o->json)});
   return command;
 }

@@ -75,7 +75,7 @@ void print_text(const RunOutput& output, bool show_values) {
   std::cout << styled(Style::bold, to_string(output.layer)) << '\n'
             << to_string(plan.input_shape()) << " -> " << to_string(plan.output_shape()) << ", "
             << name(plan.format().dtype) << ", as " << to_string(output.target);
-  if (output.target.framework() != Framework::torch) {
+  if (runtime_info(output.target).dialect == Dialect::onnx) {
     std::cout << " at opset " << output.target.opset();
   }
   std::cout << (plan.promise() == Promise::bits ? ", bit for bit" : ", up to rounding") << ", on "

@@ -11,12 +11,12 @@ add_library(
   grading.cpp
   json.cpp
   kernels.cpp
-  misreadings.cpp
+  attribute_faults.cpp
   operands.cpp
   recipe.cpp
   report.cpp
   run.cpp
-  yardstick.cpp
+  output_checker.cpp
   $<TARGET_OBJECTS:poolproof_support>)
 target_link_libraries(
   poolproof_conformance

@@ -6,63 +6,41 @@
 namespace poolproof::conformance::internal {
 namespace {
 
-std::string release_text(const Target& target) {
-  const Version version = target.version();
-  std::string text = std::to_string(version.major);
-  if (version.minor != Version::any) text.append(".").append(std::to_string(version.minor));
-  return text;
-}
-
-/// " up to 1.26", " 1.21 to 1.24 and 1.30", or nothing if every known release is among `alike`.
-std::string releases_text(Framework framework, const std::vector<Target>& alike) {
-  std::vector<Target> known = all_targets(alike.front().opset(), alike.front().optimize());
-  std::erase_if(known, [&](const Target& target) { return target.framework() != framework; });
-  const auto is_alike = [&](const Target& target) {
-    return std::find(alike.begin(), alike.end(), target) != alike.end();
-  };
-  std::string text;
-  auto first = std::find_if(known.begin(), known.end(), is_alike);
-  while (first != known.end()) {
-    const auto end = std::find_if_not(first, known.end(), is_alike);
-    if (first == known.begin() && end == known.end()) return {};
-    const std::string from = release_text(*first);
-    const std::string to = release_text(*(end - 1));
-    text += text.empty() ? " " : " and ";
-    if (end == known.end()) {
-      text.append("from ").append(from);
-    } else if (from == to) {
-      text += from;
-    } else {
-      text.append(first == known.begin() ? "up" : from).append(" to ").append(to);
-    }
-    first = std::find_if(end, known.end(), is_alike);
+/// The runtime that is named is the one whose answer says most, which has the lowest number here.
+int standing(const Target& target) {
+  switch (info_of(target).kind) {
+    case RuntimeKind::specification:
+      return 1;
+    case RuntimeKind::shape_inference:
+      return 2;
+    case RuntimeKind::implementation:
+      break;
   }
-  return text;
+  return was_run(target) ? 0 : 3;
 }
 
 }  // namespace
 
 std::string attribution(const Mistake& mistake, const Suspect& suspect) {
   std::vector<Target> alike;
-  for (const Lookalike& lookalike : lookalikes(mistake)) {
+  for (const MatchingTarget& match : matching_targets(mistake)) {
     // Those at the claim's own opset come first, and one opset is enough.
-    if (!alike.empty() && lookalike.target.opset() != alike.front().opset()) break;
-    if (lookalike.suspect == suspect) alike.push_back(lookalike.target);
+    if (!alike.empty() && match.target.opset() != alike.front().opset()) break;
+    if (match.suspect == suspect) alike.push_back(match.target);
   }
   if (alike.empty()) return {};
-  const auto has = [&](Framework framework) {
-    return std::any_of(alike.begin(), alike.end(),
-                       [&](const Target& target) { return target.framework() == framework; });
-  };
-  const std::string at_opset = " at opset " + std::to_string(alike.front().opset());
-  if (has(Framework::torch)) return ", as PyTorch does";
-  if (has(Framework::onnxruntime)) {
-    return ", as ONNX Runtime" + releases_text(Framework::onnxruntime, alike) + " does" + at_opset;
-  }
-  if (has(Framework::onnx)) return ", as the ONNX specification does" + at_opset;
-  if (has(Framework::onnx_inference)) return ", as ONNX shape inference does" + at_opset;
-  return ", as TensorRT" + releases_text(Framework::tensorrt, alike) +
-         " does by its documents or users' reports";
+  const Target named =
+      *std::min_element(alike.begin(), alike.end(),
+                        [](const Target& a, const Target& b) { return standing(a) < standing(b); });
+  std::erase_if(alike,
+                [&](const Target& target) { return target.framework() != named.framework(); });
+  const RuntimeInfo& info = info_of(named);
+  const std::string who =
+      info.kind == RuntimeKind::specification ? "the ONNX specification" : releases_text(alike);
+  if (info.kind == RuntimeKind::implementation && !was_run(named))
+    return ", as " + who + " does by its documents or users' reports";
+  return ", as " + who + " does" +
+         (info.dialect == Dialect::onnx ? " at opset " + std::to_string(named.opset()) : "");
 }
 
 }  // namespace poolproof::conformance::internal

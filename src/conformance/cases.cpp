@@ -4,8 +4,8 @@
 
 #include <poolproof/compare.hpp>
 #include <poolproof/conformance.hpp>
-#include <poolproof/detail/buffers.hpp>
-#include <poolproof/detail/float_state.hpp>
+#include <poolproof/core/buffers.hpp>
+#include <poolproof/core/float_state.hpp>
 #include <poolproof/parse.hpp>
 #include <poolproof/rules.hpp>
 #include <poolproof/targets.hpp>
@@ -26,9 +26,17 @@ std::pair<Verdict, Cause> difference(const Plan& expected, const Plan& actual) {
   return {comparison->verdict(), comparison->cause()};
 }
 
+bool was_run(const Target& target) {
+  return evidence_of(Target(target.framework())) == Evidence::measured;
+}
+
 std::string layer_text(const Layer& layer) { return to_string(layer); }
 std::string shape_text(const Shape& shape) { return shape.empty() ? "()" : to_string(shape); }
 std::string target_text(const Target& target) { return to_string(target); }
+std::string releases_text(const std::vector<Target>& releases) {
+  return to_string(releases, ListStyle::prose);
+}
+const RuntimeInfo& info_of(const Target& target) { return runtime_info(target); }
 Result<Target> target_named(std::string_view text) { return parse_target(text); }
 std::vector<Target> all_targets(int opset, bool optimize) { return known_targets(opset, optimize); }
 
@@ -58,7 +66,7 @@ Case make_case(const Recipe& recipe, const Target& claim, const Plan& plan, Prom
                           layer_of(recipe),
                           claim,
                           plan,
-                          std::max(promise, plan.promise()),
+                          weaker(promise, plan.promise()),
                           operands_of(recipe),
                           {},
                           {},
@@ -77,9 +85,9 @@ Case make_case(const Recipe& recipe, const Target& claim, const Plan& plan, Prom
 /// A flat copy, or no tensor for an absent view.
 Result<Tensor> copy_of(std::string_view role, ConstView view) {
   if (view.absent()) return Tensor();
-  if (view.data() == nullptr) return detail::invalid({role}, " is a null pointer");
+  if (view.data() == nullptr) return Error::invalid({role}, " is a null pointer");
   if (!detail::ViewAccess::dense(view)) {
-    return detail::invalid({role}, " is strided, but must be dense");
+    return Error::invalid({role}, " is strided, but must be dense");
   }
   Result<Tensor> copy = Tensor::zeros(view.size(), {view.dtype()});
   if (copy) std::memcpy(copy->view().data(), view.data(), copy->size_in_bytes());
@@ -95,7 +103,7 @@ const Tensor& Case::input() const { return data_->input; }
 const Tensor& Case::weight() const { return data_->weight; }
 const Tensor& Case::bias() const { return data_->bias; }
 const Plan& Case::plan() const { return data_->plan; }
-bool Case::needs_values() const { return data_->promise <= Promise::rounding; }
+bool Case::needs_values() const { return has_values(data_->promise); }
 
 Answer::Answer(const Shape& shape, ConstView values, ConstView indices)
     : kind_(Kind::views), shape_(shape) {
@@ -122,8 +130,8 @@ Answer Answer::error(std::string reason) { return {std::move(reason), Kind::erro
 
 Result<std::vector<Case>> internal::select(const std::vector<Case>& all, const Options& options) {
   if (options.shard < 1 || options.shard > options.shards) {
-    return detail::invalid({"shard"}, " is ", options.shard, " of ", options.shards,
-                           ", but must be from 1 to the number of shards");
+    return Error::invalid({"shard"}, " is ", options.shard, " of ", options.shards,
+                          ", but must be from 1 to the number of shards");
   }
   const std::vector<bool> wanted = named_by(options.filter, all);
   const std::vector<bool> excluded = named_by(options.exclude, all);
@@ -134,19 +142,18 @@ Result<std::vector<Case>> internal::select(const std::vector<Case>& all, const O
     if (matches++ % options.shards == options.shard - 1) selection.push_back(all[i]);
   }
   if (matches > 0 || all.empty()) return selection;
-  return detail::invalid({"filter"}, " leaves no case. Names look like ", all.front().name());
+  return Error::invalid({"filter"}, " leaves no case. Names look like ", all.front().name());
 }
 
 Result<std::vector<Case>> cases(const Target& claim, const Options& options) {
   if (options.suite_version < 1 || options.suite_version > internal::newest_suite_version) {
-    return detail::unsupported({"suite_version"}, " is ", options.suite_version,
-                               ", but this release has only ", internal::newest_suite_version);
+    return Error::unsupported({"suite_version"}, " is ", options.suite_version,
+                              ", but this release has only ", internal::newest_suite_version);
   }
   const detail::DefaultFloatState state;
-  const bool is_torch = claim.framework() == Framework::torch;
   std::vector<Case> accepted;
   std::optional<Error> first_refusal;
-  for (const Recipe& recipe : internal::catalogue(is_torch ? Framework::torch : Framework::onnx)) {
+  for (const Recipe& recipe : internal::catalogue(runtime_info(claim).dialect)) {
     const Result<Plan> plan = plan_of(recipe, claim, recipe.format.dtype);
     if (plan) {
       accepted.push_back(make_case(recipe, claim, *plan, options.promise));

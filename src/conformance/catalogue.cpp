@@ -75,12 +75,12 @@ bool onnx_has_words_for(const Recipe& r) {
 /// Collects and names the cases of one group. Both frameworks see the same random draws.
 class Group {
  public:
-  Group(std::string_view name, Framework framework, std::vector<Recipe>& recipes)
-      : random(name), name_(name), framework_(framework), recipes_(recipes) {}
+  Group(std::string_view name, Dialect dialect, std::vector<Recipe>& recipes)
+      : random(name), name_(name), dialect_(dialect), recipes_(recipes) {}
 
   void add(Recipe r) {
-    r.framework = framework_;
-    const bool is_torch = framework_ == Framework::torch;
+    r.dialect = dialect_;
+    const bool is_torch = dialect_ == Dialect::torch;
     if (is_torch ? !torch_has_words_for(r) : !onnx_has_words_for(r)) return;
     r.name = function_name(r);
     if (!is_torch) r.name.append(std::to_string(r.rank())).append("d");
@@ -106,7 +106,7 @@ class Group {
 
  private:
   std::string_view name_;
-  Framework framework_;
+  Dialect dialect_;
   std::vector<Recipe>& recipes_;
   std::map<std::string, int> counts_;
 };
@@ -415,7 +415,7 @@ void mixed_convolutions(Group& group) {
 
 }  // namespace
 
-std::vector<Recipe> catalogue(Framework framework) {
+std::vector<Recipe> catalogue(Dialect dialect) {
   constexpr std::pair<std::string_view, void (*)(Group&)> groups[] = {
       {"sweep", sweep},
       {"padding", padding},
@@ -430,7 +430,7 @@ std::vector<Recipe> catalogue(Framework framework) {
       {"empty", empty}};
   std::vector<Recipe> recipes;
   for (const auto& [name, fill] : groups) {
-    Group group(name, framework, recipes);
+    Group group(name, dialect, recipes);
     fill(group);
   }
   return recipes;

@@ -1,4 +1,4 @@
-// The fixed list of cases. It depends on no convention's rules, so mending a rule cannot change it.
+// The fixed list of cases. It depends on no convention's rules, so fixing a rule cannot change it.
 #pragma once
 
 #include <cstdint>
@@ -32,7 +32,7 @@ enum class Data : std::uint8_t {
 /// A case in neutral terms. Lists have one value per spatial axis.
 struct Recipe {
   std::string name{};
-  Framework framework = Framework::torch;  ///< Or `onnx`.
+  Dialect dialect = Dialect::torch;
   Operation operation = Operation::average_pool;
   Shape input{};
   Format format{};
@@ -58,12 +58,12 @@ struct Recipe {
   bool bias = false;
 
   [[nodiscard]] int rank() const { return input.size() - 2; }
-  [[nodiscard]] bool is_pool() const { return operation <= Operation::max_pool; }
+  [[nodiscard]] bool is_pool() const { return is_pooling(operation); }
   [[nodiscard]] bool is_adaptive() const { return kernel.empty(); }
 };
 
-/// Every case that `framework`, which is `torch` or `onnx`, has words for.
-[[nodiscard]] std::vector<Recipe> catalogue(Framework framework);
+/// Every case that `dialect` has words for.
+[[nodiscard]] std::vector<Recipe> catalogue(Dialect dialect);
 
 /// "avg_pool2d" or "AveragePool".
 [[nodiscard]] std::string function_name(const Recipe& recipe);

@@ -8,15 +8,15 @@
 #include <vector>
 
 #include "conformance/internal.hpp"
-#include "conformance/yardstick.hpp"
+#include "conformance/output_checker.hpp"
 
 namespace poolproof::conformance::internal {
 
 /// One explanation. Its texts are literals.
 struct Suspect {
   std::string_view name;
-  std::string_view deed;  ///< Completes "the kernel ...".
-  bool vague = false;     ///< It fits whenever a more exact one does.
+  std::string_view description;  ///< Completes "the kernel ...".
+  bool vague = false;            ///< It fits whenever a more exact one does.
 
   friend bool operator==(const Suspect&, const Suspect&) = default;
 };
@@ -26,13 +26,13 @@ inline constexpr Suspect undiagnosed{"undiagnosed", "gives an answer that nothin
 /// A well-formed answer that differs from the expected one.
 class Mistake {
  public:
-  /// The arguments must outlive this object. `yardstick` is null unless the shape is right.
-  Mistake(const CaseData& test_case, const Output& output, const Yardstick* yardstick)
-      : test_case_(test_case), output_(output), yardstick_(yardstick) {}
+  /// The arguments must outlive this object. `checker` is null unless the shape is right.
+  Mistake(const CaseData& test_case, const Output& output, const OutputChecker* checker)
+      : test_case_(test_case), output_(output), checker_(checker) {}
 
   [[nodiscard]] const CaseData& test_case() const { return test_case_; }
   [[nodiscard]] const Output& output() const { return output_; }
-  [[nodiscard]] const Yardstick* yardstick() const { return yardstick_; }
+  [[nodiscard]] const OutputChecker* checker() const { return checker_; }
 
   /// Whether `plan` gives this answer. Windows without input may hold anything.
   [[nodiscard]] bool follows(const Plan& plan, Strictness strictness = Strictness::rounding) const;
@@ -42,7 +42,7 @@ class Mistake {
  private:
   const CaseData& test_case_;
   const Output& output_;
-  const Yardstick* yardstick_;
+  const OutputChecker* checker_;
 };
 
 /// Every explanation that fits, the more exact ones first.
@@ -52,7 +52,7 @@ class Mistake {
 [[nodiscard]] std::vector<Suspect> coarse_faults(const Mistake& mistake);
 
 /// The misread attributes that would give the answer.
-[[nodiscard]] std::vector<Suspect> misreadings_of(const Mistake& mistake);
+[[nodiscard]] std::vector<Suspect> attribute_faults_of(const Mistake& mistake);
 
 /// Whether `suspect` is a misread attribute that would have failed this case.
 [[nodiscard]] bool speaks_against(const CaseData& passed, const Suspect& suspect);
@@ -67,14 +67,14 @@ class Mistake {
 [[nodiscard]] Suspect suspect_for(Cause cause, bool shows = true);
 
 /// Another convention that gives the same wrong answer.
-struct Lookalike {
+struct MatchingTarget {
   Target target;
   Suspect suspect;
 };
 
-[[nodiscard]] std::vector<Lookalike> lookalikes(const Mistake& mistake);
+[[nodiscard]] std::vector<MatchingTarget> matching_targets(const Mistake& mistake);
 
-/// ", as ONNX Runtime up to 1.26 does at opset 18", or nothing if `suspect` has no lookalike.
+/// ", as RUNTIME up to 1.26 does at opset 18", or nothing if `suspect` matches no target.
 [[nodiscard]] std::string attribution(const Mistake& mistake, const Suspect& suspect);
 
 }  // namespace poolproof::conformance::internal

@@ -17,8 +17,8 @@ class Inquiry {
  public:
   Inquiry(const Mistake& mistake, Strictness strictness)
       : mistake_(mistake), case_(mistake.test_case()), strictness_(strictness) {
-    if (mistake.yardstick() != nullptr) {
-      wrong_ = mistake.yardstick()->wrong_cells(mistake.output(), strictness);
+    if (mistake.checker() != nullptr) {
+      wrong_ = mistake.checker()->wrong_cells(mistake.output(), strictness);
     }
   }
 
@@ -45,7 +45,7 @@ class Inquiry {
   /// `sign(cell, expected, actual)` holds for every wrong cell.
   template <class Sign>
   void shows(const Suspect& suspect, const Sign& sign) {
-    const Cells& expected = mistake_.yardstick()->expected().values;
+    const Cells& expected = mistake_.checker()->expected().values;
     const Cells& actual = mistake_.output().values;
     add_if(std::all_of(wrong_.begin(), wrong_.end(),
                        [&](std::size_t i) { return sign(i, expected[i], actual[i]); }),
@@ -109,10 +109,10 @@ void try_infinities(Inquiry& inquiry) {
                 });
 }
 
-void try_maxima(Inquiry& inquiry, const CaseData& c, const Yardstick& yardstick) {
+void try_maxima(Inquiry& inquiry, const CaseData& c, const OutputChecker& checker) {
   inquiry.shows({"padding_as_zero", "lets padding take part in a maximum, as zero"},
                 [&](std::size_t i, double expected, double actual) {
-                  return expected < 0 && actual == 0 && yardstick.is_padded(i);
+                  return expected < 0 && actual == 0 && checker.is_padded(i);
                 });
   inquiry.shows({"maximum_starts_at_zero", "starts its running maximum at zero"},
                 [](std::size_t, double expected, double actual) {
@@ -132,7 +132,7 @@ void try_maxima(Inquiry& inquiry, const CaseData& c, const Yardstick& yardstick)
 void try_convolution(Inquiry& inquiry, const CaseData& c) {
   inquiry.computes_on({"bias_ignored", "leaves the bias out"}, [](Operands& o) { o.bias.clear(); });
   inquiry.computes_on({"kernel_flipped", "applies the weights back to front"}, [&](Operands& o) {
-    const Index taps = PlanAccess::conv(c.plan).kernel_plane();
+    const Index taps = element_count(c.plan.kernel());
     for (auto first = o.weight.begin(); first != o.weight.end(); first += taps) {
       std::reverse(first, first + taps);
     }
@@ -169,7 +169,7 @@ bool multiplies_by_reciprocal(const Mistake& mistake) {
     summing.per_axis_from = detail::no_limit;
     Cells products = evaluate(plan_with(summing), c.operands).values;
     for (std::size_t i = 0; i < products.size(); ++i) {
-      const auto divisor = static_cast<double>(mistake.yardstick()->divisor(i));
+      const auto divisor = static_cast<double>(mistake.checker()->divisor(i));
       products[i] = dtype == DType::float64
                         ? products[i] * (1 / divisor)
                         : static_cast<float>(products[i]) * (1 / static_cast<float>(divisor));
@@ -188,9 +188,9 @@ bool multiplies_by_reciprocal(const Mistake& mistake) {
 std::vector<Suspect> coarse_faults(const Mistake& mistake) {
   const CaseData& c = mistake.test_case();
   Inquiry inquiry(mistake, Strictness::rounding);
-  for (const Suspect& suspect : misreadings_of(mistake)) inquiry.add_if(true, suspect);
-  const Yardstick* yardstick = mistake.yardstick();
-  if (yardstick == nullptr) return inquiry.found();
+  for (const Suspect& suspect : attribute_faults_of(mistake)) inquiry.add_if(true, suspect);
+  const OutputChecker* checker = mistake.checker();
+  if (checker == nullptr) return inquiry.found();
 
   if (c.recipe.is_pool()) {
     try_windows(inquiry, c);
@@ -201,11 +201,11 @@ std::vector<Suspect> coarse_faults(const Mistake& mistake) {
   inquiry.shows({"nan_dropped", "skips NaN"}, [](std::size_t, double expected, double actual) {
     return std::isnan(expected) && !std::isnan(actual);
   });
-  if (c.plan.operation() == Operation::max_pool) try_maxima(inquiry, c, *yardstick);
+  if (c.plan.operation() == Operation::max_pool) try_maxima(inquiry, c, *checker);
   try_infinities(inquiry);
   inquiry.add_if(ignores_layout(mistake), {"layout_ignored", "ignores the channels-last layout"});
   const auto is_right_in = [&](Strictness strictness) {
-    return yardstick->wrong_cells(mistake.output(), strictness).empty();
+    return checker->wrong_cells(mistake.output(), strictness).empty();
   };
   if (!is_floating(c.plan.format().dtype)) {
     inquiry.shows({"integer_rounding", "does not truncate an integer average toward zero"},
@@ -220,7 +220,7 @@ std::vector<Suspect> coarse_faults(const Mistake& mistake) {
   }
   inquiry.shows({"wrong_index", "gives the right maximum but another cell's index", true},
                 [&](std::size_t i, double, double actual) {
-                  return yardstick->allows_value(i, actual, Strictness::rounding);
+                  return checker->allows_value(i, actual, Strictness::rounding);
                 });
   return inquiry.found();
 }

@@ -4,7 +4,7 @@
 #include <system_error>
 
 #include <poolproof/conformance.hpp>
-#include <poolproof/detail/float_state.hpp>
+#include <poolproof/core/float_state.hpp>
 
 #include "conformance/internal.hpp"
 #include "conformance/json.hpp"

@@ -17,16 +17,16 @@ Result<Cells> read_cells(std::string_view role, const Tensor& tensor, const Answ
   const Shape& shape = Access::shape(answer);
   const bool flat = Access::kind(answer) == Access::Kind::views;
   if (tensor.size() != element_count(shape)) {
-    return detail::invalid({role}, ": there are ", tensor.size(), ", but the answer's shape is ",
-                           shape);
+    return Error::invalid({role}, ": there are ", tensor.size(), ", but the answer's shape is ",
+                          shape);
   }
   if (tensor.size() == 0) return Cells();
   if (!flat && tensor.shape() != shape) {
-    return detail::invalid({role}, " have shape ", tensor.shape(), ", but the values have ", shape);
+    return Error::invalid({role}, " have shape ", tensor.shape(), ", but the values have ", shape);
   }
   if (tensor.dtype() != format.dtype) {
-    return detail::invalid({role}, " are ", name(tensor.dtype()), ", but must be ",
-                           name(format.dtype));
+    return Error::invalid({role}, " are ", name(tensor.dtype()), ", but must be ",
+                          name(format.dtype));
   }
   if (!flat) return cells_of(tensor);
   Result<Tensor> shaped = Tensor::zeros(shape, format);
@@ -37,7 +37,7 @@ Result<Cells> read_cells(std::string_view role, const Tensor& tensor, const Answ
 
 Result<Output> read_output(const CaseData& c, const Answer& answer) {
   Output output{Access::shape(answer)};
-  if (c.promise > Promise::rounding) return output;
+  if (!has_values(c.promise)) return output;
   const Format format = c.recipe.format;
   Result<Cells> values = read_cells("values", Access::values(answer), answer, format);
   POOLPROOF_TRY(values);
@@ -52,7 +52,8 @@ Result<Output> read_output(const CaseData& c, const Answer& answer) {
 
 /// The specification says nothing of the sign of zero, or of which of several maxima is reported.
 Strictness strictness_of(const CaseData& c) {
-  const bool exact = c.promise == Promise::bits && c.claim.framework() != Framework::onnx;
+  const bool exact =
+      c.promise == Promise::bits && info_of(c.claim).kind != RuntimeKind::specification;
   return exact ? Strictness::bits : Strictness::rounding;
 }
 
@@ -65,20 +66,13 @@ Cause doubt_about_values(const CaseData& c) {
   return newest ? newest->doubt() : Cause::none;
 }
 
-bool is_open(const CaseData& c, Cause doubt, const Yardstick& yardstick, std::size_t cell) {
-  const bool by_text = c.claim.framework() == Framework::onnx;
-  if (by_text && c.plan.operation() == Operation::max_pool && yardstick.reads_nan(cell))
-    return true;
-  switch (doubt) {
-    case Cause::none:
-    case Cause::output_padding_limit:  // A kernel may decline such a node, but not get it wrong.
-      return false;
-    case Cause::empty_window:
-    case Cause::overhang_divisor:
-      return yardstick.is_empty(cell) || yardstick.divisor_overhangs(cell);
-    default:
-      return true;
-  }
+bool is_open(const CaseData& c, Cause doubt, const OutputChecker& checker, std::size_t cell) {
+  const bool by_text = info_of(c.claim).kind == RuntimeKind::specification;
+  if (by_text && c.plan.operation() == Operation::max_pool && checker.reads_nan(cell)) return true;
+  // A kernel may decline a node whose output_padding reaches the stride, but not get it wrong.
+  if (doubt == Cause::none || doubt == Cause::output_padding_limit) return false;
+  if (doubt != Cause::empty_window && doubt != Cause::overhang_divisor) return true;
+  return checker.is_empty(cell) || checker.divisor_overhangs(cell);
 }
 
 std::string cell_text(double value, DType dtype) {
@@ -95,11 +89,11 @@ std::string position_text(const Shape& shape, std::size_t cell) {
   return text + "]";
 }
 
-std::string difference_text(const CaseData& c, const Yardstick& yardstick, const Output& output,
+std::string difference_text(const CaseData& c, const OutputChecker& checker, const Output& output,
                             const std::vector<std::size_t>& wrong) {
   const std::size_t cell = wrong.front();
-  const Output& expected = yardstick.expected();
-  const bool is_index = yardstick.allows_value(cell, output.values[cell], strictness_of(c));
+  const Output& expected = checker.expected();
+  const bool is_index = checker.allows_value(cell, output.values[cell], strictness_of(c));
   const auto text = [&](const Output& side) {
     return is_index ? support::number_text(side.indices[cell])
                     : cell_text(side.values[cell], c.recipe.format.dtype);
@@ -119,15 +113,15 @@ Assessment assess_output(const CaseData& c, const Output& output) {
   }
   if (output.values.empty()) return {};
 
-  const Yardstick yardstick(c.plan, c.operands);
-  const std::vector<std::size_t> differing = yardstick.wrong_cells(output, strictness_of(c));
+  const OutputChecker checker(c.plan, c.operands);
+  const std::vector<std::size_t> differing = checker.wrong_cells(output, strictness_of(c));
   if (differing.empty()) return {};
   const Cause doubt = doubt_about_values(c);
   std::vector<std::size_t> wrong = differing;
-  std::erase_if(wrong, [&](std::size_t cell) { return is_open(c, doubt, yardstick, cell); });
+  std::erase_if(wrong, [&](std::size_t cell) { return is_open(c, doubt, checker, cell); });
   return {wrong.empty() ? Outcome::open : Outcome::failed,
-          difference_text(c, yardstick, output, wrong.empty() ? differing : wrong),
-          suspects_of({c, output, &yardstick}), output};
+          difference_text(c, checker, output, wrong.empty() ? differing : wrong),
+          suspects_of({c, output, &checker}), output};
 }
 
 }  // namespace

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include <poolproof/conformance.hpp>
+#include <poolproof/runtime.hpp>
 
 #include "conformance/catalogue.hpp"
 #include "conformance/operands.hpp"
@@ -83,9 +84,14 @@ struct Access {
 /// The verdict and the cause of `compare`, or `refused` if the plans cannot be compared.
 [[nodiscard]] std::pair<Verdict, Cause> difference(const Plan& expected, const Plan& actual);
 
+/// Whether the rules of a target's runtime come from recordings.
+[[nodiscard]] bool was_run(const Target& target);
+
 [[nodiscard]] std::string layer_text(const Layer& layer);
 [[nodiscard]] std::string shape_text(const Shape& shape);
 [[nodiscard]] std::string target_text(const Target& target);
+[[nodiscard]] std::string releases_text(const std::vector<Target>& releases);
+[[nodiscard]] const RuntimeInfo& info_of(const Target& target);
 [[nodiscard]] Result<Target> target_named(std::string_view text);
 [[nodiscard]] std::vector<Target> all_targets(int opset, bool optimize);
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include <poolproof/attributes.hpp>
 #include <poolproof/version.hpp>
 
 #include "conformance/internal.hpp"
@@ -19,56 +20,21 @@ using support::json_of;
 
 constexpr int format_version = 1;
 
-/// The keyword arguments of the function in `torch.nn.functional`.
-Json torch_attributes(const Recipe& r) {
+/// Format version 1 also has a node's `group` where it is the default.
+Json attributes_json(const Case& c) {
   Json json = Json::object();
-  if (r.is_adaptive()) {
-    json["output_size"] = json_of(r.output_size);
-  } else {
-    if (r.is_pool()) json["kernel_size"] = json_of(r.kernel);
-    json["stride"] = json_of(r.strides);
-    json["padding"] = json_of(r.begins);
-    if (r.auto_pad == onnx::AutoPad::same_upper) json["padding"] = "same";
-    if (r.auto_pad == onnx::AutoPad::valid) json["padding"] = "valid";
-    if (r.operation != Operation::average_pool) json["dilation"] = json_of(r.dilations);
-    if (r.is_pool()) json["ceil_mode"] = r.ceil_mode != 0;
-    if (r.operation == Operation::average_pool) json["count_include_pad"] = r.count_include_pad;
+  for (const auto& [key, value] : attributes_of(c.layer())) {
+    const auto as_json = []<class T>(const T& held) {
+      if constexpr (std::same_as<T, Dims>) {
+        return json_of(held);
+      } else {
+        return Json(held);
+      }
+    };
+    json[key] = std::visit(as_json, value.variant());
   }
-  if (r.divisor_override) json["divisor_override"] = *r.divisor_override;
-  if (r.operation == Operation::max_pool) json["return_indices"] = r.indices;
-  if (r.operation == Operation::conv_transpose) json["output_padding"] = json_of(r.output_padding);
-  if (!r.is_pool()) json["groups"] = r.groups;
-  return json;
-}
-
-/// The attributes that the node has. A flag at its default is left out, as old opsets lack it.
-Json onnx_attributes(const Layer& layer) {
-  Json json = Json::object();
-  const auto list = [&](const char* key, const Dims& values) {
-    if (!values.empty()) json[key] = json_of(values);
-  };
-  const auto flag = [&](const char* key, Index value) {
-    if (value != 0) json[key] = value;
-  };
-  layer.visit([&](const auto& node) {
-    if constexpr (requires { node.kernel_shape; }) {
-      list("kernel_shape", node.kernel_shape);
-      list("strides", node.strides);
-      list("pads", node.pads);
-      list("dilations", node.dilations);
-      if (node.auto_pad != onnx::AutoPad::notset) json["auto_pad"] = poolproof::name(node.auto_pad);
-      if constexpr (requires { node.ceil_mode; }) flag("ceil_mode", node.ceil_mode);
-      if constexpr (requires { node.storage_order; }) flag("storage_order", node.storage_order);
-      if constexpr (requires { node.group; }) json["group"] = node.group;
-      if constexpr (requires { node.count_include_pad; }) {
-        flag("count_include_pad", node.count_include_pad);
-      }
-      if constexpr (requires { node.output_shape; }) {
-        list("output_padding", node.output_padding);
-        list("output_shape", node.output_shape);
-      }
-    }
-  });
+  if (c.layer().dialect() == Dialect::onnx && is_convolution(c.layer().operation()))
+    json["group"] = c.plan().groups();
   return json;
 }
 
@@ -77,8 +43,7 @@ Json describe(const Case& c) {
   Json json;
   json["name"] = r.name;
   json["op"] = function_name(r);
-  json["attributes"] =
-      r.framework == Framework::torch ? torch_attributes(r) : onnx_attributes(c.layer());
+  json["attributes"] = attributes_json(c);
   json["dtype"] = name(r.format.dtype);
   json["layout"] = name(r.format.layout);
   json["input_shape"] = json_of(r.input);

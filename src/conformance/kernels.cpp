@@ -5,7 +5,7 @@
 #include <poolproof/cpu.hpp>
 #include <poolproof/reference.hpp>
 
-#include "conformance/yardstick.hpp"
+#include "conformance/output_checker.hpp"
 
 namespace poolproof::conformance {
 namespace {

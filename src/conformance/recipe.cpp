@@ -1,6 +1,8 @@
 // A recipe in its framework's words.
 #include <algorithm>
 
+#include <poolproof/attributes.hpp>
+
 #include "conformance/catalogue.hpp"
 
 namespace poolproof::conformance::internal {
@@ -26,6 +28,8 @@ Layer torch_layer(const Recipe& r) {
       return {rank, torch::ConvTranspose{weight_shape(r), r.strides, r.begins, r.output_padding,
                                          r.groups, r.dilations}};
     case Operation::conv:
+    case Operation::lp_pool:  // The catalogue has neither of these.
+    case Operation::max_unpool:
       break;
   }
   torch::Conv conv{weight_shape(r), r.strides, r.begins, r.dilations, r.groups};
@@ -64,6 +68,8 @@ Layer onnx_layer(const Recipe& r) {
     case Operation::conv:
       return with_geometry(onnx::Conv{.weight = weight_shape(r), .group = r.groups}, r);
     case Operation::conv_transpose:
+    case Operation::lp_pool:  // The catalogue has neither of these.
+    case Operation::max_unpool:
       break;
   }
   onnx::ConvTranspose node{
@@ -74,19 +80,10 @@ Layer onnx_layer(const Recipe& r) {
 
 }  // namespace
 
-std::string function_name(const Recipe& recipe) {
-  const auto operation = static_cast<int>(recipe.operation);
-  if (recipe.framework == Framework::torch) {
-    constexpr const char* names[] = {"avg_pool", "max_pool", "conv", "conv_transpose"};
-    return std::string(recipe.is_adaptive() ? "adaptive_" : "") + names[operation] +
-           std::to_string(recipe.rank()) + "d";
-  }
-  constexpr const char* names[] = {"AveragePool", "MaxPool", "Conv", "ConvTranspose"};
-  return std::string(recipe.is_adaptive() ? "Global" : "") + names[operation];
-}
+std::string function_name(const Recipe& recipe) { return layer_name(layer_of(recipe)); }
 
 Layer layer_of(const Recipe& recipe) {
-  return recipe.framework == Framework::torch ? torch_layer(recipe) : onnx_layer(recipe);
+  return recipe.dialect == Dialect::torch ? torch_layer(recipe) : onnx_layer(recipe);
 }
 
 Shape weight_shape(const Recipe& recipe) {

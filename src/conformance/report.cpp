@@ -18,10 +18,11 @@ constexpr std::size_t most_shown_reasons = 5;
 
 std::string claim_text(const Target& claim, Promise promise) {
   std::string text = internal::target_text(claim);
-  if (claim.framework() != Framework::torch) text += " at opset " + std::to_string(claim.opset());
-  if (claim.framework() == Framework::onnxruntime && !claim.optimize()) text += ", optimiser off";
+  if (internal::info_of(claim).dialect == Dialect::onnx)
+    text += " at opset " + std::to_string(claim.opset());
+  if (internal::info_of(claim).has_optimizer && !claim.optimize()) text += ", optimiser off";
   if (promise == Promise::rounding) text += ", up to rounding";
-  if (promise > Promise::rounding) text += ", shapes only";
+  if (!has_values(promise)) text += ", shapes only";
   return text;
 }
 

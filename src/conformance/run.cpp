@@ -4,7 +4,7 @@
 #include <tuple>
 
 #include <poolproof/conformance.hpp>
-#include <poolproof/detail/float_state.hpp>
+#include <poolproof/core/float_state.hpp>
 
 #include "conformance/grading.hpp"
 
@@ -94,7 +94,7 @@ void explain(Outcome outcome, const std::vector<Assessment>& assessments,
       }
     }
     std::string summary(vote.doubtful ? "in a few cases, " : "");
-    summary += suspect.deed;
+    summary += suspect.description;
     if (const std::optional<Output>& output = assessments[*smallest].output) {
       summary +=
           attribution({Access::data(grades[*smallest].test_case()), *output, nullptr}, suspect);
@@ -137,7 +137,7 @@ Report run_cases(const Kernel& kernel, const std::vector<Case>& selection, const
 }  // namespace internal
 
 Result<Report> run(const Kernel& kernel, const Target& claim, const Options& options) {
-  if (!kernel) return detail::invalid({"kernel"}, " is an empty function");
+  if (!kernel) return Error::invalid({"kernel"}, " is an empty function");
   const Result<std::vector<Case>> selection = cases(claim, options);
   POOLPROOF_TRY(selection);
   return internal::run_cases(kernel, *selection, claim, options);

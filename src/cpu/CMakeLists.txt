@@ -18,7 +18,8 @@ add_library(
   integers.cpp
   planar.cpp
   threads.cpp
-  tiles.cpp)
+  tiles.cpp
+  untuned.cpp)
 target_include_directories(poolproof_cpu PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(poolproof_cpu PUBLIC poolproof::headers PRIVATE hwy::hwy Threads::Threads)
 set_target_properties(poolproof_cpu PROPERTIES CXX_VISIBILITY_PRESET hidden

@@ -3,7 +3,7 @@
 
 #include <cstdint>
 
-#include <poolproof/detail/pool_plan.hpp>
+#include <poolproof/core/pool_plan.hpp>
 
 #include "runs.hpp"
 #include "simd/kernels.hpp"

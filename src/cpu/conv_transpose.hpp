@@ -1,7 +1,7 @@
 // ConvTranspose as a matrix product.
 #pragma once
 
-#include <poolproof/detail/conv_plan.hpp>
+#include <poolproof/core/conv_plan.hpp>
 
 namespace poolproof::cpu {
 

@@ -1,11 +1,12 @@
 // The entry points: they check the buffers and choose a kernel.
+#include <poolproof/core/buffers.hpp>
+#include <poolproof/core/float_state.hpp>
 #include <poolproof/cpu.hpp>
-#include <poolproof/detail/buffers.hpp>
-#include <poolproof/detail/float_state.hpp>
 
 #include "conv_transpose.hpp"
 #include "pooling.hpp"
 #include "threads.hpp"
+#include "untuned.hpp"
 
 #define POOLPROOF_EXPORT __attribute__((visibility("default")))
 
@@ -43,6 +44,10 @@ POOLPROOF_EXPORT Status pool(const Plan& plan, ConstView input, View output, Vie
   POOLPROOF_TRY(check(options));
   if (output.size() == 0) return {};
   const detail::DefaultFloatState state;
+  if (plan.operation() == Operation::lp_pool) {
+    reference_lp_pool(plan, input, output);
+    return {};
+  }
   const PoolCall call{detail::PlanAccess::pool(plan), input.data(), output.data(),
                       static_cast<std::int64_t*>(indices.data()),
                       useful_threads(options.threads, bytes(input) + bytes(output))};
@@ -50,6 +55,13 @@ POOLPROOF_EXPORT Status pool(const Plan& plan, ConstView input, View output, Vie
   if (!is_floating(dtype)) return unless_out_of_memory(pool_integers(call));
   return unless_out_of_memory(dtype == DType::float64 ? pool_floats<double>(call)
                                                       : pool_floats<float>(call));
+}
+
+POOLPROOF_EXPORT Status unpool(const Plan& plan, ConstView input, ConstView indices, View output,
+                               const Options& options) {
+  POOLPROOF_TRY(detail::check_unpool_buffers(plan, input, indices, output));
+  POOLPROOF_TRY(check(options));
+  return reference_unpool(plan, input, indices, output);
 }
 
 POOLPROOF_EXPORT Status conv_transpose(const Plan& plan, ConstView input, ConstView weight,

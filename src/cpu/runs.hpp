@@ -1,7 +1,7 @@
 // Boxes of cells, and runs of windows that differ only by a shift.
 #pragma once
 
-#include <poolproof/detail/pool_plan.hpp>
+#include <poolproof/core/pool_plan.hpp>
 
 namespace poolproof::cpu {
 

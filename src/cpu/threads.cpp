@@ -8,8 +8,8 @@
 
 #include <unistd.h>
 
-#include <poolproof/detail/float_state.hpp>
-#include <poolproof/detail/integer.hpp>
+#include <poolproof/core/float_state.hpp>
+#include <poolproof/core/integer.hpp>
 
 // The caller may use another version of Eigen, or other flags, so ours gets symbols of its own.
 #define Eigen poolproof_eigen  // NOLINT(readability-identifier-naming)

@@ -4,7 +4,7 @@
 #include <optional>
 #include <utility>
 
-#include <poolproof/detail/call_syntax.hpp>
+#include <poolproof/text/call_syntax.hpp>
 
 namespace poolproof::support {
 namespace {

@@ -8,7 +8,7 @@
 #include <limits>
 #include <type_traits>
 
-#include <poolproof/detail/elements.hpp>
+#include <poolproof/core/elements.hpp>
 
 namespace poolproof::support {
 namespace {
@@ -99,8 +99,8 @@ Result<Tensor> convert(const Tensor& tensor, DType dtype) {
     for (Index i = 0; i < from.size(); ++i) {
       const double value = element_at(from, i);
       if (!can_hold<T>(value)) {
-        return detail::invalid({"dtype"}, " is ", name(dtype), ", which cannot hold element ", i,
-                               ", ", element_text(from, i));
+        return Error::invalid({"dtype"}, " is ", name(dtype), ", which cannot hold element ", i,
+                              ", ", element_text(from, i));
       }
       values[i] = nearest<T>(value);
     }

@@ -1,4 +1,6 @@
-poolproof_add_test(every_size SOURCES every_size_test.cpp LABELS analysis)
+poolproof_add_test(every_size SOURCES every_size_test.cpp counterexample_test.cpp LABELS analysis)
+# A program of its own, since its registry has one more row.
+poolproof_add_test(toy_runtime SOURCES toy_runtime_test.cpp LABELS analysis)
 
 poolproof_add_test(
   atlas

@@ -87,6 +87,9 @@ TEST_CASE("the conformance suite has a case for every cause in the atlas") {
   std::vector<Target> claims;
   std::set<Cause> reached;
   for (const atlas::Divergence& divergence : swept().divergences) {
+    // Suite version 1 is fixed, and has neither of these.
+    const Operation operation = divergence.example.layer.operation();
+    if (operation == Operation::lp_pool || operation == Operation::max_unpool) continue;
     const Target claim = divergence.example.expected.with_opset(divergence.example.actual.opset());
     if (std::find(claims.begin(), claims.end(), claim) == claims.end()) {
       claims.push_back(claim);
@@ -106,16 +109,15 @@ TEST_CASE("the sweep tells what only the optimiser brings") {
 }
 
 TEST_CASE("the sweep meets every cause but those that need two different layers") {
-  const std::set<Cause> exempt = {Cause::adaptive_windows, Cause::other_windows,
+  const std::set<Cause> exempt = {Cause::none, Cause::adaptive_windows, Cause::other_windows,
                                   Cause::other_divisor};
-  for (int index = 1; index < detail::cause_count; ++index) {
-    const auto cause = static_cast<Cause>(index);
+  for (const Cause cause : all_causes) {
     CAPTURE(cause);
     CHECK(exempt.contains(cause) == (swept().find(cause) == nullptr));
   }
 }
 
-TEST_CASE("each cause has a note in src/atlas/notes.cpp, an example and counts that add up") {
+TEST_CASE("each cause has a title, a condition, a remedy, an example and counts that add up") {
   for (const atlas::Divergence& divergence : swept().divergences) {
     CAPTURE(divergence.cause);
     CHECK(!atlas::note(divergence.cause).condition.empty());

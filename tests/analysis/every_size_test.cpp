@@ -83,9 +83,9 @@ class CellLaw {
 class Translations {
  public:
   explicit Translations(const Question& q)
-      : layer_(q.layer), from_torch_(q.layer.framework() == Framework::torch) {
+      : layer_(q.layer), from_torch_(q.layer.dialect() == Dialect::torch) {
     for (const Target& side : {q.expected, q.actual}) {
-      needed_ = needed_ || (side.framework() == Framework::torch) != from_torch_;
+      needed_ = needed_ || (runtime_info(side).dialect == Dialect::torch) != from_torch_;
     }
   }
 
@@ -140,7 +140,7 @@ void check_against_brute_force(const Question& q, const ShapeRange& range, Tally
       FAIL("the condition is wrong about " << to_string(shape));
     }
     if (differs && (!smallest || element_count(shape) < element_count(*smallest))) smallest = shape;
-    worst = std::max(worst.value_or(Verdict::identical), found->verdict());
+    worst = worse(worst.value_or(Verdict::identical), found->verdict());
     one_rank = one_rank && detail::widen(outputs, found->expected().output_shape());
   } while (advance(shape, range));
 
@@ -169,7 +169,7 @@ void check_against_brute_force(const Question& q, const ShapeRange& range, Tally
 
 /// Each spatial axis runs from 1 to `others`, but one of them to 300.
 ShapeRange up_to_300(RandomLayers& random, const Layer& layer, int rank, Index others) {
-  const bool pools = layer.operation() <= Operation::max_pool;
+  const bool pools = is_pooling(layer.operation());
   const Index channels = pools ? random.between(0, 2) * 8 : testing::conv_channels;
   ShapeRange range{{1, std::max<Index>(channels, 1)}, {1, std::max<Index>(channels, 1)}};
   const Index long_axis = random.between(0, rank - 1);
@@ -200,6 +200,18 @@ TEST_CASE("2,000 random layers agree with brute force over sizes 1 to 300") {
 
 TEST_CASE("the same with every 2-D layer on all 300 x 300 sizes", "[.slow]") {
   check_layers_up_to_300(1);
+}
+
+TEST_CASE("Lp pooling and unpooling agree with brute force") {
+  RandomLayers random(3);
+  Tally tally;
+  while (tally.answered < 400) {
+    const int rank = static_cast<int>(random.between(1, 2));
+    ShapeRange range{{1, 1, 1}, {3, 3, rank == 1 ? 300 : 60}};
+    if (rank == 2) range = {{1, 1, 1, 1}, {2, 3, 60, 25}};
+    check_against_brute_force(random.lp_or_unpool_question(rank), range, tally);
+  }
+  CHECK(tally.sometimes > 50);
 }
 
 TEST_CASE("unknown batch and channels, and empty axes, agree with brute force") {
@@ -281,10 +293,10 @@ TEST_CASE("a ceil_mode average differs unless the stride divides the size") {
   CHECK(old.smallest_counterexample() == Shape{1, 3, 1, 1});
   CHECK(old.cause() == Cause::whole_kernel_divisor);
 
-  const RangeComparison mended = *compare_every_size(layer, any_image, Target::onnxruntime());
-  CHECK(mended.condition() == "the same at every size");
-  CHECK(!mended.smallest_counterexample());
-  CHECK(mended.findings().empty());
+  const RangeComparison fixed = *compare_every_size(layer, any_image, Target::onnxruntime());
+  CHECK(fixed.condition() == "the same at every size");
+  CHECK(!fixed.smallest_counterexample());
+  CHECK(fixed.findings().empty());
 }
 
 TEST_CASE("adaptive pooling that is right at every size may need another node at each") {

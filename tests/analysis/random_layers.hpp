@@ -33,10 +33,26 @@ class RandomLayers {
   }
   bool one_in(Index count) { return between(1, count) == 1; }
 
+  /// About an average, a maximum or a convolution.
   Question question(int rank) {
+    begin(rank);
+    return about(one_in(2) ? torch_layer() : onnx_layer());
+  }
+
+  Question lp_or_unpool_question(int rank) {
+    begin(rank);
+    Question q = about(one_in(2) ? lp_pool() : max_unpool());
+    if (q.format.dtype != DType::float16) q.format.dtype = DType::float32;
+    return q;
+  }
+
+ private:
+  void begin(int rank) {
     rank_ = rank;
     scale_ = one_in(6) ? between(6, 40) : between(2, 5);
-    const Layer layer = one_in(2) ? torch_layer() : onnx_layer();
+  }
+
+  Question about(const Layer& layer) {
     constexpr int opsets[] = {10, 11, 18, 18, 19, 19, 21, 22};
     const int opset = opsets[between(0, 7)];
     const Target expected = one_in(4) ? target(opset) : own_target(layer, opset);
@@ -44,18 +60,23 @@ class RandomLayers {
     if (one_in(5)) format.layout = Layout::channels_last;
     if (one_in(8)) format.dtype = DType::float16;
     const Target actual = target(opset);
-    const bool any_type = layer.operation() <= Operation::max_pool &&
+    const bool any_type = is_pooling(layer.operation()) &&
                           expected.framework() != Framework::tensorrt &&
                           actual.framework() != Framework::tensorrt;
     if (any_type && one_in(5)) {
-      format = {detail::all_dtypes[between(1, 6)], static_cast<Layout>(between(0, 1))};
+      format = {all_dtypes[between(1, 6)], static_cast<Layout>(between(0, 1))};
     }
     return {layer, expected, actual, format};
   }
 
- private:
+  /// Any listed release of any runtime in the registry.
   Target target(int opset) {
-    const std::vector<Target> targets = known_targets(opset, !one_in(4));
+    const bool optimize = !one_in(4);
+    std::vector<Target> targets;
+    for (const Target& runtime : known_runtimes()) {
+      for (const Target& release : releases_of(runtime.with_opset(opset).with_optimize(optimize)))
+        targets.push_back(release);
+    }
     return targets[static_cast<std::size_t>(between(0, static_cast<Index>(targets.size()) - 1))];
   }
 
@@ -140,6 +161,30 @@ class RandomLayers {
     auto node = sliding_node<onnx::ConvTranspose>();
     if (one_in(2)) node.output_padding = one_in(4) ? per_axis(0, 3) : below(node.strides);
     if (one_in(2)) node.output_shape = per_axis(1, one_in(2) ? 20 : 280);
+    return node;
+  }
+
+  Layer lp_pool() {
+    const Index p = between(1, 4);
+    if (one_in(2))
+      return {rank_, torch::LpPool{one_in(8) ? 1.5 : static_cast<double>(p), sizes(), strides(),
+                                   !one_in(3)}};
+    if (one_in(6)) return onnx::GlobalLpPool{p};
+    auto node = sliding_node<onnx::LpPool>();
+    node.p = p;
+    return node;
+  }
+
+  Layer max_unpool() {
+    const Dims kernel = sizes();
+    const Dims stride = strides();
+    const Dims wanted = one_in(2) ? Dims{} : per_axis(1, one_in(2) ? 20 : 280 / rank_);
+    if (one_in(2))
+      return {rank_, torch::MaxUnpool{kernel, stride, one_in(2) ? below(kernel) : 0, wanted}};
+    onnx::MaxUnpool node{kernel, stride, below(kernel)};
+    for (const Index pad : below(kernel)) node.pads.push_back(pad);
+    if (!wanted.empty()) node.output_shape = {between(1, 2), conv_channels};
+    for (const Index size : wanted) node.output_shape.push_back(size);
     return node;
   }
 

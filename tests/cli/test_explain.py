@@ -33,7 +33,7 @@ class ExplainTest(CommandTest):
             "6.3333335 11 6* 6.3333335 11 4*",
             "4.5* 7.5* 4* 3* 5* 1.7777778*",
             "opset 10 to 18 19 on",
-            "Mend with",
+            "Fix with",
         )
 
     def test_adaptive_sizes_that_one_node_cannot_give(self):
@@ -66,7 +66,7 @@ class ExplainTest(CommandTest):
         self.assertIn("no one node", entry["condition"])
         self.assertEqual(entry["rewrite"]["name"], "per_axis")
 
-    def test_an_onnx_node_is_mended_towards_the_specification(self):
+    def test_an_onnx_node_is_fixed_towards_the_specification(self):
         node = "MaxPool(kernel_shape=[2], strides=[2], pads=[1, 1], ceil_mode=1)"
         entry = self.on("onnxruntime@1.23.2", node, "1x3x5")
         self.assertEqual(entry["verdict"], "shape")
@@ -75,7 +75,7 @@ class ExplainTest(CommandTest):
     def test_equal_maxima_are_claimed_for_finite_input_only(self):
         question = ("explain", "max_pool2d(2)", "--input", "1x1x2x8", "--on", "onnxruntime@1.23.2")
         self.assert_has(self.call(*question).stdout, "on finite input")
-        self.assert_has(self.call(*question, "--exact").stdout, "Mend with")
+        self.assert_has(self.call(*question, "--exact").stdout, "Fix with")
 
     def test_json_has_an_entry_for_each_target(self):
         targets = [

@@ -19,6 +19,24 @@ class RunTest(CommandTest):
                 self.assertEqual(result["shape"], [1, 1, 3, 3])
                 self.assertEqual(float32(result["values"]), float32(grid))
 
+    def test_lp_pooling_as_each_side_computes_it(self):
+        x = save(self.folder / "x.npy", (1, 1, 2), [-1, -2])
+        for target, value in (("torch", -3), ("onnxruntime", 3)):
+            result = self.answer("run", "lp_pool1d(1, 2)", "--input", x, "--as", target)
+            self.assertEqual((result["values"], result["promise"]), ([value], "rounding"))
+
+    def test_unpooling_reads_the_indices_that_pooling_wrote(self):
+        x = save(self.folder / "x.npy", (1, 2, 4), [1, 4, 3, 2, 8, 5, 6, 7])
+        self.call("run", "max_pool1d(2)", "--input", x, "--out", "y.npy", "--indices", "i.npy")
+        written = (self.folder / "i.npy").read_bytes()
+        unpool = ["run", "max_unpool1d(2)", "--input", "y.npy", "--indices", "i.npy"]
+        for more in ([], ["--backend", "reference"], ["--channels-last", "--out", "z.npy"]):
+            self.assertEqual(self.answer(*unpool, *more)["values"], [0, 4, 3, 0, 8, 0, 0, 7])
+        self.assertEqual((self.folder / "i.npy").read_bytes(), written)
+        self.assert_refused(unpool[:4], "--indices is missing")
+        save(self.folder / "i.npy", (1, 2, 2), [1, 2, 0, 4], "<i8")
+        self.assert_refused([*unpool, "--out", "new.npy"], "indices holds 4", "has 4 cells")
+
     def test_files_are_in_the_same_order_for_either_layout(self):
         x = save(self.folder / "вход x.npy", (1, 2, 1, 4), [1, 4, 3, 2, 8, 5, 6, 7], "<f8")
         for layout in ([], ["--channels-last"]):

@@ -5,7 +5,7 @@
 #include <cmath>
 #include <vector>
 
-#include <poolproof/detail/elements.hpp>
+#include <poolproof/core/elements.hpp>
 
 namespace naive {
 namespace {

@@ -87,8 +87,9 @@ struct Operands {
     detail::ConvPlan wide = PlanAccess::conv(plan);
     wide.format.dtype = DType::float64;
     Tensor output = zeros(plan.output_shape(), wide.format);
-    reference::conv_transpose(PlanAccess::make(wide, {}), in_double(input, magnitudes),
-                              in_double(weight, magnitudes), in_double(bias, magnitudes), output)
+    reference::conv_transpose(PlanAccess::make(wide, {Evidence::assumed, Promise::rounding}),
+                              in_double(input, magnitudes), in_double(weight, magnitudes),
+                              in_double(bias, magnitudes), output)
         .value();
     return output;
   }

@@ -16,7 +16,7 @@ class Chooser {
   explicit Chooser(std::string_view bytes) : bytes_(bytes), rank_(1 + below(3)) {}
 
   Layer layer() {
-    switch (below(12)) {
+    switch (below(17)) {
       case 0:
         return {rank_, torch::AvgPool{list(1), list(1), list(0), flag(), flag(),
                                       below(4) == 0 ? std::optional(number(1)) : std::nullopt}};
@@ -47,6 +47,18 @@ class Chooser {
         return onnx::GlobalMaxPool{};
       case 10:
         return onnx::Conv{tensor(), {}, list(1), pads(), list(1), auto_pad(), groups()};
+      case 12:
+        return {rank_, torch::LpPool{static_cast<double>(number(1)) / (1 + below(2)), list(1),
+                                     list(1), flag()}};
+      case 13:
+        return {rank_, torch::MaxUnpool{list(1), list(1), list(0), rarely(list(1))}};
+      case 14:
+        return onnx::LpPool{list(1),    list(1),  pads(),   rarely(list(1)),
+                            auto_pad(), below(2), number(1)};
+      case 15:
+        return onnx::GlobalLpPool{number(1)};
+      case 16:
+        return onnx::MaxUnpool{list(1), list(1), pads(), rarely(tensor())};
       default:
         return onnx::ConvTranspose{tensor(),   {},       list(1),         pads(),         list(1),
                                    auto_pad(), groups(), rarely(list(0)), rarely(list(1))};
@@ -138,6 +150,10 @@ void run_if_small(const Plan& plan) {
   if (plan.operation() == Operation::conv_transpose) {
     const Tensor weight = *Tensor::zeros(plan.weight_shape(), {plan.format().dtype});
     status = reference::conv_transpose(plan, input, weight, {}, output);
+  } else if (plan.operation() == Operation::max_unpool) {
+    if (plan.index_limit() == 0) return;
+    const Tensor indices = *Tensor::zeros(plan.input_shape(), {DType::int64});
+    status = reference::unpool(plan, input, indices, output);
   } else {
     Tensor indices =
         plan.has_indices() ? *Tensor::zeros(plan.output_shape(), {DType::int64}) : Tensor();

@@ -25,6 +25,8 @@ class Case:
     bias: bool = False
     opset: int = 0
     unoptimized: bool = False
+    # For unpooling: every index is drawn from below this.
+    index_limit: int = 0
 
     @property
     def is_onnx(self) -> bool:
@@ -34,20 +36,26 @@ class Case:
     def is_transposed(self) -> bool:
         return "transpose" in self.function.lower()
 
+    @property
+    def is_lp(self) -> bool:
+        return "lppool" in self.function.lower().replace("_", "")
+
     def __str__(self) -> str:
         arguments = ",".join(f"{key}={value!r}" for key, value in self.attributes.items())
         layer = f"{self.function}({arguments.replace(' ', '')})"
         words = [layer, shape_text(self.shape), self.dtype, self.palette, str(self.seed)]
         words += [f"opset={self.opset}"] if self.opset else []
+        words += [f"index_limit={self.index_limit}"] if self.index_limit else []
         words += [flag for flag in ("channels_last", "bias", "unoptimized") if getattr(self, flag)]
         return " ".join(words)
 
 
 def parse_case(line: str) -> Case:
     layer, shape, dtype, palette, seed, *options = line.split()
-    call = ast.parse(layer, mode="eval").body
+    call = ast.parse(layer.replace("inf", "1e999"), mode="eval").body
     if not isinstance(call, ast.Call):
         raise ValueError(f"{layer} is not a call")
+    numbers = dict(word.split("=") for word in options if "=" in word)
     return Case(
         function=layer.partition("(")[0],
         attributes={str(word.arg): ast.literal_eval(word.value) for word in call.keywords},
@@ -57,8 +65,9 @@ def parse_case(line: str) -> Case:
         seed=int(seed),
         channels_last="channels_last" in options,
         bias="bias" in options,
-        opset=next((int(word[6:]) for word in options if word.startswith("opset=")), 0),
+        opset=int(numbers.get("opset", 0)),
         unoptimized="unoptimized" in options,
+        index_limit=int(numbers.get("index_limit", 0)),
     )
 
 

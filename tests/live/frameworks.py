@@ -1,12 +1,13 @@
 """The real frameworks. Each answers a case with a line of a recording."""
 
+import importlib
 import warnings
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
 from cases import Case, shape_text
-from tensors import Array, Inputs, describe, make_inputs, numpy_type
+from tensors import Array, Inputs, describe, make_inputs
 
 
 class Framework(NamedTuple):
@@ -27,13 +28,18 @@ def run_torch(case: Case) -> list[Array]:
             return None if values is None else torch.from_numpy(values)
         return torch.from_numpy(values.view(np.int16)).view(torch.bfloat16)
 
-    x, weight, bias = map(tensor, make_inputs(case))
+    inputs = make_inputs(case)
+    x, weight, bias = map(tensor, inputs[:3])
     if case.channels_last:
         x = torch.empty(x.movedim(1, -1).shape, dtype=x.dtype).movedim(-1, 1).copy_(x)
     arguments = dict(case.attributes)
     if weight is not None:
         arguments |= {"weight": weight, "bias": bias}
-    function = getattr(torch.nn.functional, case.function)
+    if inputs.indices is not None:
+        arguments["indices"] = torch.from_numpy(inputs.indices)
+    function = getattr(torch.nn.functional, case.function, None)
+    if function is None:
+        raise RefusedError(f"this release has no {case.function}")
     if case.is_transposed and "output_size" in arguments:
         function = call_transposed_module
     try:
@@ -41,9 +47,11 @@ def run_torch(case: Case) -> list[Array]:
         if weight is not None and is_unreliable_on_onednn(case, result):
             with torch.backends.mkldnn.flags(enabled=False, allow_tf32=None):
                 result = function(x, **arguments)
-    except (RuntimeError, ValueError, IndexError) as error:
+    except (RuntimeError, ValueError, IndexError, ZeroDivisionError) as error:
         raise RefusedError(error) from error
     outputs = result if isinstance(result, tuple) else [result]
+    if min(outputs[0].shape) < 0:
+        raise RefusedError("the result has a negative size, and so cannot be read")
     return [(y.float() if y.dtype == torch.bfloat16 else y).numpy() for y in outputs]
 
 
@@ -72,26 +80,20 @@ def call_transposed_module(
 
 
 def make_model(case: Case, inputs: Inputs) -> Any:
-    """One node with a static input shape, constant weights and undeclared output shapes."""
-    from onnx import TensorProto, helper, numpy_helper
+    """One node with a static input shape, constant weights and undeclared output shapes.
+
+    The attributes go in as the case has them, so no rule of poolproof's has a say.
+    """
+    from poolproof._runtimes.models import one_node_model
 
     attributes = {k: v for k, v in case.attributes.items() if k not in ("weight", "indices")}
-    constants = {"w": inputs.weight, "b": inputs.bias}
-    initializers = [numpy_helper.from_array(v, k) for k, v in constants.items() if v is not None]
-    element = helper.np_dtype_to_tensor_dtype(numpy_type(case.dtype))
-    outputs = [helper.make_tensor_value_info("y", element, None)]
-    if case.attributes.get("indices"):
-        outputs.append(helper.make_tensor_value_info("i", TensorProto.INT64, None))
-    node = helper.make_node(
-        case.function,
-        ["x", *(constant.name for constant in initializers)],
-        [output.name for output in outputs],
-        **attributes,
-    )
-    x = helper.make_tensor_value_info("x", element, case.shape)
-    graph = helper.make_graph([node], "case", [x], outputs, initializers)
-    return helper.make_model(
-        graph, ir_version=8, opset_imports=[helper.make_opsetid("", case.opset)]
+    operands = {"x": inputs.x, "w": inputs.weight, "b": inputs.bias, "i": inputs.indices}
+    if inputs.indices is not None and "output_shape" in attributes:
+        operands["shape"] = np.array(attributes.pop("output_shape"), np.int64)
+    given = {name: array for name, array in operands.items() if array is not None}
+    indices = bool(case.attributes.get("indices"))
+    return one_node_model(
+        case.function, attributes, given, case.opset, indices=indices, ir_version=8
     )
 
 
@@ -114,26 +116,15 @@ def infer_shape(case: Case) -> str:
     return shape_text([size.dim_value for size in sizes])
 
 
-def run_onnxruntime(case: Case) -> list[Array]:
-    import onnxruntime
+def run_on(adapter: Any, case: Case) -> list[Array]:
+    from poolproof._error import RunError
 
     inputs = make_inputs(case)
     model = make_model(case, inputs).SerializeToString()
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = 1
-    options.log_severity_level = 4
-    options.enable_cpu_mem_arena = False
-    if case.unoptimized:
-        options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
     try:
-        session = onnxruntime.InferenceSession(
-            model, options, ["CPUExecutionProvider"], enable_fallback=False
-        )
-        return list(session.run(None, {"x": inputs.x}))
-    except Exception as error:
-        if type(error).__module__.startswith("onnxruntime"):
-            raise RefusedError(error) from error
-        raise
+        return list(adapter.run(model, {"x": inputs.x}, not case.unoptimized))
+    except RunError as error:
+        raise RefusedError(error) from error
 
 
 def load(name: str) -> Framework:
@@ -149,9 +140,7 @@ def load(name: str) -> Framework:
 
     if name == "onnx-inference":
         return Framework(onnx.__version__, True, infer_shape)
-    import onnxruntime
+    from poolproof._runtimes import ADAPTERS
 
-    onnxruntime.set_default_logger_severity(4)
-    return Framework(
-        onnxruntime.__version__, True, lambda case: describe(case, run_onnxruntime(case))
-    )
+    adapter = importlib.import_module(ADAPTERS[name])
+    return Framework(adapter.version(), True, lambda case: describe(case, run_on(adapter, case)))

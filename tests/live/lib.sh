@@ -5,17 +5,32 @@
 live=$root/tests/live
 recordings=$root/tests/recorded/data
 python=$(frameworks_python)
+# Models are built and runtimes are driven by the adapters of the package.
+build_python "$python"
 export OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 PYTHONDONTWRITEBYTECODE=1
 
-# Prints each recorded version of a framework as a target, oldest first.
-recorded_targets() {
-  local file
-  for file in "$recordings/random/$1"-*.txt; do
-    head -n 1 "$file" | cut -d ' ' -f 3
-  done | sort --version-sort
+# Prints each recorded release as a target.
+every_target() {
+  head -qn 1 "$recordings"/random/*-*.txt | cut -d ' ' -f 3 | sort --version-sort
 }
 
-every_target() { echo torch && recorded_targets onnx-inference && recorded_targets onnxruntime; }
+# Prints the path of a Python that has the named version of PyTorch, as pip installs it: about 5 GB.
+torch_python() {
+  local environment=$cache_dir/torch/$1 numpy=numpy
+  if [[ $("$python" -c 'import torch; print(torch.__version__)') == "$1"* ]]; then
+    echo "$python"
+    return
+  fi
+  if ! "$environment/bin/python" -c 'import torch, ml_dtypes' 2>/dev/null; then
+    # Releases before 2.3 were built for NumPy 1.
+    [[ $1 == 2.[012].* ]] && numpy='numpy<2'
+    say "installing PyTorch $1 in $environment"
+    need_venv "$environment" &&
+      "$environment/bin/pip" install --quiet --disable-pip-version-check "torch==$1" "$numpy" \
+        ml_dtypes >&2 || return
+  fi
+  echo "$environment/bin/python"
+}
 
 # Prints a directory that, first on PYTHONPATH, gives the named version of the onnx package.
 onnx_path() {
@@ -31,17 +46,18 @@ onnx_path() {
 # record TARGET SUITE... asks a framework every case. Without a version it is the installed one.
 # It runs under the command in the array `emulator`, if that is set.
 record() {
-  local target=$1 path=
+  local target=$1 path= interpreter=$python
   shift
   case $target in
     onnxruntime@*) path=$(onnxruntime_path "${target#*@}") ;;
     onnx-inference@*) path=$(onnx_path "${target#*@}") ;;
+    torch@*) interpreter=$(torch_python "${target#*@}") ;;
     torch | onnx-inference | onnxruntime) ;;
     *)
-      say "'$target' is not torch, onnx-inference[@VERSION] or onnxruntime[@VERSION]"
+      say "'$target' is not torch, onnx-inference or onnxruntime, with or without @VERSION"
       return 2
       ;;
   esac
   say "asking $target"
-  PYTHONPATH=$path "${emulator[@]}" "$python" "$live/record.py" "${target%@*}" "$@"
+  PYTHONPATH=$build_dir/python${path:+:$path} "${emulator[@]}" "$interpreter" "$live/record.py" "${target%@*}" "$@"
 }

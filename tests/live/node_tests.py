@@ -12,12 +12,16 @@ import numpy as np
 import onnx
 from cases import Case
 from onnx.backend.test.case import node as node_tests
+from packaging.version import Version
 
 OPERATORS = [
     "AveragePool",
     "MaxPool",
     "GlobalAveragePool",
     "GlobalMaxPool",
+    "LpPool",
+    "GlobalLpPool",
+    "MaxUnpool",
     "Conv",
     "ConvTranspose",
 ]
@@ -30,6 +34,17 @@ REVERSED_IN = "1.24.0"
 REVERSED_TEST = "test_averagepool_3d_dilations_large_count_include_pad_is_1_ceil_mode_is_True"
 WHOLE_KERNEL_TARGET = ("onnxruntime@1.20.1", 19)
 
+# Before that release, this test read MaxUnpool's indices in the shape without output_shape. It now
+# reads them in output_shape, as PyTorch, ONNX Runtime and poolproof do. So its earlier form must
+# fail, and so must a test with more spatial axes than poolproof handles.
+REVERSED_UNPOOL_TEST = "test_maxunpool_export_with_output_shape"
+FOUR_AXES_TEST = "test_maxunpool_export_4d"
+
+
+def cannot_pass(name: str) -> bool:
+    earlier = Version(onnx.__version__) < Version(REVERSED_IN)
+    return name == FOUR_AXES_TEST or (earlier and name == REVERSED_UNPOOL_TEST)
+
 
 def collect() -> list[Any]:
     # Importing a module registers its tests. collect_testcases would build every operator's.
@@ -41,19 +56,23 @@ def collect() -> list[Any]:
 def to_case(model: Any, inputs: list[Any], opset: int) -> Case:
     (node,) = model.graph.node
     attributes = {a.name: onnx.helper.get_attribute_value(a) for a in node.attribute}
-    if len(inputs) > 1:
+    if node.op_type == "MaxUnpool" and len(inputs) > 2:
+        attributes["output_shape"] = inputs[2].tolist()
+    if node.op_type.startswith("Conv"):
         attributes["weight"] = list(inputs[1].shape)
     if len(node.output) > 1:
         attributes["indices"] = True
     x = inputs[0]
-    return Case(
-        node.op_type, attributes, list(x.shape), x.dtype.name, bias=len(inputs) > 2, opset=opset
-    )
+    bias = "weight" in attributes and len(inputs) > 2
+    return Case(node.op_type, attributes, list(x.shape), x.dtype.name, bias=bias, opset=opset)
 
 
 def check(replay: Path, test: Any, target: str, opset: int, folder: Path) -> None:
     for inputs, expected in test.data_sets:
-        for name, values in zip(["x", "weight", "bias"], inputs, strict=False):
+        unpools = test.model.graph.node[0].op_type == "MaxUnpool"
+        for name, values in zip(
+            ["x", "indices"] if unpools else ["x", "weight", "bias"], inputs, strict=False
+        ):
             values.tofile(folder / name)
         command = [str(replay), "run", target, str(to_case(test.model, inputs, opset)), str(folder)]
         printed = subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
@@ -80,9 +99,16 @@ def main() -> None:
             try:
                 check(replay, test, target, opset, Path(folder))
                 passed += target == "onnx"
+                problem = (
+                    "it passes, but is listed as one that cannot" if cannot_pass(test.name) else ""
+                )
             except (AssertionError, subprocess.CalledProcessError) as error:
+                problem = "" if cannot_pass(test.name) else str(error)
+            if problem:
                 failures += 1
-                print(f"{test.name} failed: {error}")
+                print(f"{test.name} failed: {problem}")
+            elif cannot_pass(test.name):
+                print(f"{test.name} cannot pass; see docs/exactness.md")
     print(
         f"{passed} of {len(tests)} node tests of onnx {onnx.__version__} pass on the target `onnx`"
     )

@@ -20,6 +20,7 @@ class Inputs(NamedTuple):
     x: Array
     weight: Array | None
     bias: Array | None
+    indices: Array | None = None
 
 
 def numpy_type(dtype: str) -> np.dtype[Any]:
@@ -81,6 +82,9 @@ def fill(case: Case, shape: Sequence[int], stream: int) -> Array:
 
 def make_inputs(case: Case) -> Inputs:
     x = fill(case, case.shape, 0)
+    if case.index_limit:
+        indices = (noise(case.seed + 1, x.size) >> 8) % case.index_limit
+        return Inputs(x, None, None, indices.astype(np.int64).reshape(x.shape))
     weight = case.attributes.get("weight")
     if weight is None:
         return Inputs(x, None, None)
@@ -106,7 +110,12 @@ def describe(case: Case, outputs: Sequence[Array]) -> str:
     y = outputs[0]
     words = [shape_text(y.shape)]
     is_convolution = "weight" in case.attributes
-    if is_convolution and "r" in case.palette:
+    if case.is_lp:
+        count = min(SAMPLES, y.size)
+        backwards = y.reshape(-1)[::-1]
+        digits = ".17g" if case.dtype == "float64" else ".9g"
+        words += [format(float(backwards[i * y.size // count]), digits) for i in range(count)]
+    elif is_convolution and "r" in case.palette:
         count = min(SAMPLES, y.size)
         flat = y.reshape(-1)
         words += [repr(float(flat[i * y.size // count])) for i in range(count)]

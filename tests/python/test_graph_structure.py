@@ -24,7 +24,7 @@ from poolproof.onnx import check, fix, verify
 ((X, Y),) = recorded("avg_ceil_pad_op18")
 
 
-def mended(model, **options):
+def rewritten(model, **options):
     """The fixed model, which is valid and needs no second fix."""
     before = model.SerializeToString()
     result = fix(model, on=OLD, **options)
@@ -65,7 +65,7 @@ def test_both_branches_of_an_if():
         ("choice[else_branch]>pool", "divisor"),
         ("choice[then_branch]>pool", "divisor"),
     ]
-    fixed = mended(model)
+    fixed = rewritten(model)
     assert_close(run(fixed, X, flag=np.array(True)), Y)
     assert_close(run(fixed, X, flag=np.array(False)), -Y)
 
@@ -85,14 +85,14 @@ def test_a_loop_whose_state_shrinks():
     expected = x = normal(1, 1, 7, 7)
     for _ in range(2):
         expected = poolproof.avg_pool2d(expected, 3, 2, 1, ceil_mode=True)
-    assert_close(run(mended(model), x), expected)
+    assert_close(run(rewritten(model), x), expected)
 
 
 def test_the_body_of_a_scan():
     body = helper.make_graph([ceil_pad("one", "out")], "body", [value("one")], [value("out")])
     model = model_of([node("Scan", "x", "y", "scan", body=body, num_scan_inputs=1)], (2, *X.shape))
     assert findings(model) == [("scan>pool", "divisor")]
-    assert_close(run(mended(model), np.stack([X, -X])), np.stack([Y, -Y]))
+    assert_close(run(rewritten(model), np.stack([X, -X])), np.stack([Y, -Y]))
 
 
 def test_each_call_of_a_function_has_its_own_verdict():
@@ -106,7 +106,7 @@ def test_each_call_of_a_function_has_its_own_verdict():
     )
     assert findings(model) == [("first>inner>pool", "divisor")]
     assert len(check(model, on=OLD).nodes) == 2
-    assert_close(run(mended(model), X), poolproof.avg_pool2d(Y, 3, 2, 1, ceil_mode=True))
+    assert_close(run(rewritten(model), X), poolproof.avg_pool2d(Y, 3, 2, 1, ceil_mode=True))
 
 
 def test_attributes_that_a_call_gives():
@@ -118,7 +118,7 @@ def test_attributes_that_a_call_gives():
         for ceil in (0, 1)
     )
     assert findings(right) == []
-    assert_close(run(mended(wrong), X), Y)
+    assert_close(run(rewritten(wrong), X), Y)
 
 
 @pytest.mark.parametrize("domain", ["org.pytorch.aten", ""])
@@ -136,7 +136,7 @@ def test_each_form_of_the_aten_fallback(form, domain):
         [fallback], (1, 2, "H", "W"), constants=constants, domains=[domain][: len(domain)]
     )
     assert findings(model) == [("pool", "refused")]
-    fixed = mended(model)
+    fixed = rewritten(model)
     assert [entry.domain for entry in fixed.opset_import] == [""]
     assert not fixed.graph.initializer
     for x, y in recorded("vgg_adaptive14_dyn"):
@@ -183,7 +183,7 @@ def test_a_node_without_a_pytorch_layer_follows_the_specification():
     model = model_of([pool], (1, 1, "L"))
     (found,) = check(model, on=OLD).findings
     assert (found.name, found.yardstick) == ("y", "onnx")
-    assert_close(run(mended(model), np.float32([[[1, 2, 4]]])), np.float32([[[2, 4, 2]]]))
+    assert_close(run(rewritten(model), np.float32([[[1, 2, 4]]])), np.float32([[[2, 4, 2]]]))
 
 
 def test_nodes_out_of_order():
@@ -206,7 +206,7 @@ def test_a_pad_with_another_reader_is_not_fused():
     assert_close(run(shared, -X), expected)
     assert [found.cause_id for found in check(alone, on=OLD).findings] == ["pad_fusion"]
     assert check(alone).ok == np.array_equal(run(alone, -X), expected)
-    assert_close(run(mended(alone), -X), expected)
+    assert_close(run(rewritten(alone), -X), expected)
 
 
 def test_everything_else_stays():
@@ -231,7 +231,7 @@ def test_new_names_avoid_the_models_own():
     first = fix(model_of([ceil_pad()]), on=OLD).model
     taken = sorted({name for n in first.graph.node for name in n.output} - {"y"})
     chain = [node("Identity", a, b, b) for a, b in zip(["x", *taken], taken, strict=False)]
-    assert_close(run(mended(model_of([*chain, ceil_pad(taken[-1])])), X), Y)
+    assert_close(run(rewritten(model_of([*chain, ceil_pad(taken[-1])])), X), Y)
 
 
 @pytest.fixture
@@ -293,7 +293,7 @@ def test_a_shape_in_external_data_is_read(tmp_path):
 
 def test_half_precision():
     model = model_of([ceil_pad()], dtype=TensorProto.FLOAT16)
-    actual = run(mended(model), X.astype(np.float16))
+    actual = run(rewritten(model), X.astype(np.float16))
     np.testing.assert_allclose(actual, Y.astype(np.float16), rtol=1e-3, strict=True)
 
 
@@ -333,9 +333,9 @@ def test_exact_keeps_nan_in_a_maximum():
     model = model_of([node("MaxPool", "x", "y", kernel_shape=[2, 2], strides=[2, 2])])
     x = X.copy()
     x[0, 0, 0, 0] = x[0, 0, 3, 3] = np.nan
-    actual = run(mended_exactly := fix(model, exact=True).model, x)
+    actual = run(fixed_exactly := fix(model, exact=True).model, x)
     np.testing.assert_array_equal(actual, [[[[np.nan, 8], [14, np.nan]]]])
-    assert fix(mended_exactly, exact=True).changes == ()
+    assert fix(fixed_exactly, exact=True).changes == ()
     assert fix(model, exact=True, finite_inputs=True).changes == ()
 
 
@@ -345,5 +345,5 @@ def test_an_adaptive_pool_that_was_traced_without_a_batch(shape):
     model.producer_name = "pytorch"
     assert "batch_may_be_missing" in [note.id for note in check(model).notes]
     x = normal(2, 6, 5)
-    fixed = mended(model, hints={"pool": "AdaptiveAvgPool2d(1)"})
+    fixed = rewritten(model, hints={"pool": "AdaptiveAvgPool2d(1)"})
     assert_close(run(fixed, x), x.mean((1, 2), keepdims=True))

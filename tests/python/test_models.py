@@ -21,7 +21,7 @@ HINTS = {
     "vgg_adaptive14_dyn": ["AdaptiveAvgPool2d(7)"],
 }
 RE_EXPORT = ["max_last_window_reshape", "unet_output_size_dyn"]
-MENDABLE = [name for name in NAMES if name not in RE_EXPORT]
+FIXABLE = [name for name in NAMES if name not in RE_EXPORT]
 CORRECT = ["enet_convtranspose_dyn", "googlenet_max_dyn", "resnetd_dyn", "vgg_adaptive10_unrolled"]
 
 # Those that could matter here of the operators in onnx-tensorrt's table for TensorRT 8.4.
@@ -83,7 +83,7 @@ def test_check_agrees_size_by_size(name, optimize):
 
 
 @both_settings
-@pytest.mark.parametrize("name", MENDABLE)
+@pytest.mark.parametrize("name", FIXABLE)
 def test_fix_gives_pytorchs_answers(name, optimize, tmp_path):
     fixed, again = tmp_path / "fixed.onnx", tmp_path / "again.onnx"
     options = {"optimize": optimize, "hints": hints_of(name)}
@@ -104,7 +104,7 @@ def test_fix_gives_pytorchs_answers(name, optimize, tmp_path):
         assert again.read_bytes() == fixed.read_bytes()
 
 
-@pytest.mark.parametrize("name", MENDABLE)
+@pytest.mark.parametrize("name", FIXABLE)
 def test_a_fix_for_another_release_holds_here_too(name):
     for target in ("onnxruntime@1.19.2", "onnxruntime@1.23.2", "onnxruntime@1.26.0"):
         result = fix(path_of(name), on=target, hints=hints_of(name))
@@ -113,7 +113,7 @@ def test_a_fix_for_another_release_holds_here_too(name):
             assert_close(run(result.model, x), y)
 
 
-@pytest.mark.parametrize("name", MENDABLE)
+@pytest.mark.parametrize("name", FIXABLE)
 def test_exact_gives_equal_bits_or_says_where_it_cannot(name):
     result = fix(path_of(name), exact=True, hints=hints_of(name))
     assert result.ok
@@ -175,7 +175,7 @@ def test_the_failing_sizes_are_named():
     assert node.smallest_counterexample == (1, 2, 1)
 
 
-def test_the_pyramid_is_mended_for_tensorrt_8():
+def test_the_pyramid_is_fixed_for_tensorrt_8():
     assert not check(path_of("pyramid64_aten"), on="tensorrt@8").ok
     result = fix(path_of("pyramid64_aten"), on="tensorrt@8")
     assert result.ok
@@ -186,7 +186,7 @@ def test_the_pyramid_is_mended_for_tensorrt_8():
         assert_close(run(result.model, x, optimize), y)
 
 
-@pytest.mark.parametrize("name", MENDABLE)
+@pytest.mark.parametrize("name", FIXABLE)
 def test_the_reference_of_verify_gives_pytorchs_answers(name):
     hints = hints_of(name)
     fixed = fix(path_of(name), hints=hints).model
@@ -205,7 +205,7 @@ def test_verify_finds_by_itself_what_check_finds(name):
     assert verify(path_of(name), hints=hints).ok == report.ok
 
 
-@pytest.mark.parametrize("name", MENDABLE)
+@pytest.mark.parametrize("name", FIXABLE)
 def test_a_portable_fix_is_right_on_every_release(name):
     result = fix(path_of(name), on="onnxruntime", portable=True, hints=hints_of(name))
     assert result.ok, result.report.findings
@@ -221,7 +221,7 @@ def test_a_note_names_the_other_releases_that_fail():
     report = check(path_of("avg_ceil_pad_op18"), on="onnxruntime@1.32.0")
     (note,) = [note for note in report.notes if note.id == "other_releases"]
     assert report.ok
-    assert "1.23.2" in note.text
+    assert "ONNX Runtime 1.19.2 to 1.28.0." in note.text
     assert "1.30.0" not in note.text
     assert not check(path_of("avg_ceil_pad_op18"), on="onnxruntime@1.32.0", portable=True).ok
 

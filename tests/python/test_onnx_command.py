@@ -36,7 +36,13 @@ def command(capsys):
 
 def test_check_names_the_target_the_cause_and_the_remedy(command):
     text = " ".join(command("check", CEIL_PAD, "--on", OLD, status=1).split())
-    for part in (OLD, "divisor", "divided by 4 in PyTorch", "`fix` mends it", "1 node, 1 finding"):
+    for part in (
+        OLD,
+        "divisor",
+        "divided by 4 in PyTorch",
+        "`fix` rewrites it",
+        "1 node, 1 finding",
+    ):
         assert part in text
     assert f"{RUNTIME} (the installed one)" in command("check", MODELS / "resnetd_dyn.onnx")
 

@@ -17,7 +17,7 @@ def test_the_package():
     assert output_of("python_package.py") == "divisor differs when L mod 4 is not 0\n"
 
 
-def test_mending_a_model(tmp_path):
-    text = output_of("mend_model.py", MODELS / "divisor_override_dynamo.onnx", tmp_path / "f.onnx")
+def test_fixing_a_model(tmp_path):
+    text = output_of("fix_model.py", MODELS / "divisor_override_dynamo.onnx", tmp_path / "f.onnx")
     assert "no divisor_override" in text
     assert (tmp_path / "f.onnx").exists()

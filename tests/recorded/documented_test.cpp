@@ -1,4 +1,5 @@
 // The two conventions that cannot be recorded: the ONNX specification, and TensorRT.
+#include <algorithm>
 #include <cstddef>
 #include <string>
 
@@ -16,7 +17,8 @@ namespace {
 /// Whether the plan has values, and neither a doubt nor a known departure from the others.
 bool is_plain(const Result<Plan>& plan) {
   return plan && plan->doubt() == Cause::none && plan->promise() != Promise::shape &&
-         detail::PlanAccess::provenance(*plan).quirks.bits() == 0;
+         std::none_of(all_causes.begin(), all_causes.end(),
+                      [&](Cause cause) { return plan->shows(cause); });
 }
 
 }  // namespace

@@ -81,11 +81,24 @@ Outputs evaluate(const Plan& plan, const Inputs& inputs, Backend backend) {
     (tuned ? cpu::conv_transpose(plan, x, inputs.weight, inputs.bias, y)
            : reference::conv_transpose(plan, x, inputs.weight, inputs.bias, y))
         .value();
+  } else if (plan.operation() == Operation::max_unpool) {
+    const Tensor positions = inputs.indices.with_layout(layout).value();
+    (tuned ? cpu::unpool(plan, x, positions, y) : reference::unpool(plan, x, positions, y)).value();
   } else {
     (tuned ? cpu::pool(plan, x, y, indices) : reference::pool(plan, x, y, indices)).value();
   }
   return {y.with_layout(Layout::contiguous).value(),
           indices.with_layout(Layout::contiguous).value()};
+}
+
+std::vector<double> norms_of_magnitudes(const Plan& plan, const Inputs& inputs) {
+  detail::PoolPlan pool = detail::PlanAccess::pool(plan);
+  pool.format = {DType::float64};
+  pool.magnitudes = true;
+  pool.rounds_every_step = false;
+  std::vector<double> y(static_cast<std::size_t>(element_count(plan.output_shape())));
+  loops::lp_pool(pool, to_doubles(inputs.x).data(), y.data());
+  return y;
 }
 
 std::vector<double> error_bounds(const Plan& plan, const Inputs& inputs) {

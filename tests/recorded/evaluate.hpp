@@ -25,4 +25,7 @@ struct Outputs {
 /// For each output of a ConvTranspose, how far two orders of summation can lie apart.
 [[nodiscard]] std::vector<double> error_bounds(const Plan& plan, const Inputs& inputs);
 
+/// An Lp pool of the magnitudes in double, which is the scale of its rounding errors.
+[[nodiscard]] std::vector<double> norms_of_magnitudes(const Plan& plan, const Inputs& inputs);
+
 }  // namespace poolproof::recorded

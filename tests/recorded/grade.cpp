@@ -1,6 +1,8 @@
 #include "grade.hpp"
 
+#include <algorithm>
 #include <cmath>
+#include <cstdlib>
 
 #include <poolproof/rules.hpp>
 
@@ -18,6 +20,39 @@ bool within_bound(const std::vector<double>& values, const std::vector<double>& 
   return true;
 }
 
+/// Whether two results of an Lp pool are equal up to rounding. Signed powers can cancel, so it is
+/// the sums of powers that must be close, and one that is nearly 0 may have a root that is NaN.
+bool same_norm(double a, double b, double scale, const Plan& plan) {
+  if (a == b || (std::isnan(a) && std::isnan(b))) return true;
+  const double p = *plan.norm();
+  if (std::isinf(p)) return false;
+  const auto sum = [&](double root) { return std::isnan(root) ? 0 : std::pow(root / scale, p); };
+  const double epsilon = std::ldexp(1.0, -static_cast<int>(mantissa_bits(plan.format().dtype)));
+  return std::abs(sum(a) - sum(b)) <= (2 * std::abs(p) + 4) * epsilon;
+}
+
+/// The recorded values are evenly spaced over the output, from its last element backwards.
+bool within_norm_bound(const Plan& plan, const Inputs& inputs, const Tensor& y,
+                       const std::vector<std::string>& words) {
+  const std::vector<double> values = to_doubles(y);
+  const std::vector<double> scales = norms_of_magnitudes(plan, inputs);
+  const std::size_t samples = words.size() - 1;
+  for (std::size_t i = 0; i < samples; ++i) {
+    const std::size_t at = values.size() - 1 - i * values.size() / samples;
+    double theirs = std::strtod(words[i + 1].c_str(), nullptr);
+    if (plan.format().dtype != DType::float64) theirs = static_cast<float>(theirs);
+    if (!same_norm(theirs, values[at], scales[at], plan)) return false;
+  }
+  return true;
+}
+
+bool has_stray_index(const Inputs& inputs, const Plan& plan) {
+  const std::vector<double> indices = to_doubles(inputs.indices);
+  return std::any_of(indices.begin(), indices.end(), [&](double index) {
+    return index >= static_cast<double>(plan.index_limit());
+  });
+}
+
 class Grader {
  public:
   Grader(const std::vector<Backend>& backends, Grade& grade) : backends_(backends), grade_(grade) {}
@@ -32,6 +67,11 @@ class Grader {
       return count(grade_.refusals);
     }
     if (plan->doubt() != Cause::none && failed) return count(grade_.erratic);
+    if (plan->operation() == Operation::max_unpool && plan->has_values()) {
+      const Inputs inputs = make_inputs(c, *plan);
+      if (has_stray_index(inputs, *plan) && (failed || plan->index_limit() > 0))
+        return failed ? check_fails(*plan, inputs) : "an index is out of range";
+    }
     const std::vector<std::string> words = split_words(answer);
     std::string shape = shape_text(plan->output_shape());
     if (words.at(0) != shape) return shape;
@@ -45,7 +85,30 @@ class Grader {
     return {};
   }
 
+  std::string check_fails(const Plan& plan, const Inputs& inputs) {
+    for (const Backend backend : backends_) {
+      try {
+        static_cast<void>(evaluate(plan, inputs, backend));
+        return "values, although an index is out of range";
+      } catch (const BadResult& error) {
+        if (error.error().attribute() != "indices") throw;
+      }
+    }
+    return count(grade_.refusals);
+  }
+
+  std::string check_norms(const Case& c, const Plan& plan, const std::vector<std::string>& words) {
+    const Inputs inputs = make_inputs(c, plan);
+    for (const Backend backend : backends_) {
+      if (within_norm_bound(plan, inputs, evaluate(plan, inputs, backend).y, words)) continue;
+      return std::string("values past the error bound") +
+             (backend == Backend::cpu ? " on poolproof::cpu" : "");
+    }
+    return count(grade_.bounded);
+  }
+
   std::string check_values(const Case& c, const Plan& plan, const std::vector<std::string>& words) {
+    if (plan.operation() == Operation::lp_pool) return check_norms(c, plan, words);
     const bool pools = plan.weight_shape().empty();
     const bool exact_sums = c.palette == "w" || c.palette == "c";
     if (pools && plan.promise() != Promise::bits && !exact_sums) return count(grade_.shapes);

@@ -51,7 +51,7 @@ std::string answer(const Case& c, const Target& target, const std::string& writt
 // A row is "| difference | `LAYER` on SHAPE | ANSWER | ANSWER |", and an answer is
 // "`TARGET`: result" or "`TARGET` at OPSET: result".
 TEST_CASE("the manual's smallest examples are what the library gives") {
-  const std::string page = GENERATE("average", "adaptive", "max", "convolution");
+  const std::string page = GENERATE("average", "adaptive", "max", "lp", "unpool", "convolution");
   std::ifstream file(POOLPROOF_SOURCE_DIR "/docs/operators/" + page + ".md");
   int rows = 0;
   bool in_examples = false;

@@ -1,8 +1,10 @@
 // The library against answers recorded from the real frameworks.
+#include <algorithm>
+#include <set>
 #include <string>
 #include <vector>
 
-#include <poolproof/rules.hpp>
+#include <poolproof/targets.hpp>
 
 #include "grade.hpp"
 #include "kept.hpp"
@@ -23,16 +25,22 @@ bool is_recorded(const Suite& recorded, const Target& target) {
 }  // namespace
 
 TEST_CASE("the reference and the tuned kernels give every recorded answer") {
-  const std::string name = GENERATE("random", "corners", "reports");
+  const std::string name = GENERATE("random", "corners", "reports", "lp-unpool");
   for (const Recording& recording : suite(name).recordings) {
     const Grade result = grade(suite(name), recording, {Backend::reference, Backend::cpu});
     CAPTURE(name, recording.name);
     CHECK(first_mismatches(result) == "none");
     // A library that promised less would have fewer mismatches too.
-    if (name == "random" && recording.target.framework() != Framework::onnx_inference) {
-      CHECK(result.bits >= (recording.target.framework() == Framework::torch ? 6500U : 1600U));
+    if (runtime_info(recording.target).kind != RuntimeKind::implementation) continue;
+    const bool is_torch = recording.dialect == Dialect::torch;
+    // PyTorch 2.1 has few kernels for float16.
+    const bool old_torch = is_torch && recording.target.version() < Version{2, 2, 0};
+    if (name == "random") {
+      CHECK(result.bits >= (old_torch ? 5800U : is_torch ? 6500U : 1600U));
       CHECK(result.bounded >= 25U);
     }
+    if (name == "lp-unpool")
+      CHECK(std::min(result.bits, result.bounded) >= (is_torch ? 300U : 150U));
   }
 }
 
@@ -43,18 +51,30 @@ TEST_CASE("one release's answers do not pass for another's") {
 }
 
 TEST_CASE("a version is called measured exactly when every suite has its answers") {
-  const std::string name = GENERATE("random", "corners", "reports");
+  const std::string name = GENERATE("random", "corners", "reports", "lp-unpool");
   const Layer layer = torch::max_pool1d({.kernel_size = 1});
   std::size_t measured = 0;
-  for (const Framework framework :
-       {Framework::torch, Framework::onnx_inference, Framework::onnxruntime}) {
-    for (int number = 1000; number < 3000; ++number) {
-      const Target target(framework, {number / 1000, number / 10 % 100, number % 10});
-      if (plan(layer, {1, 1, 1}, target)->evidence() != Evidence::measured) continue;
-      CAPTURE(name, framework, number);
-      CHECK(is_recorded(suite(name), target));
-      ++measured;
+  for (const Target& runtime : known_runtimes()) {
+    // Its own releases, and every version whose parts lie around theirs.
+    std::set<Version> versions;
+    for (const Version release : runtime_info(runtime).releases) {
+      versions.insert(release);
+      for (int number = 0; number < 3000; ++number) {
+        versions.insert({release.major - 1 + number / 1000, number / 10 % 100, number % 10});
+      }
     }
+    versions.erase(versions.lower_bound({Version::any, 0, 0}), versions.end());
+    bool any_measured = false;
+    for (const Version version : versions) {
+      const Target target(runtime.framework(), version);
+      CAPTURE(name, runtime_info(runtime).name, version.major, version.minor, version.patch);
+      const bool claims = evidence_of(target) == Evidence::measured ||
+                          plan(layer, {1, 1, 1}, target)->evidence() == Evidence::measured;
+      if (claims) CHECK(is_recorded(suite(name), target));
+      measured += claims ? 1U : 0U;
+      any_measured = any_measured || claims;
+    }
+    CHECK((evidence_of(runtime) == Evidence::measured) == any_measured);
   }
   CHECK(measured == suite(name).recordings.size());
 }

@@ -25,7 +25,9 @@ std::vector<std::string> read_lines(const std::filesystem::path& path, const std
 Recording read_recording(const std::filesystem::path& path, const std::vector<Case>& cases) {
   const std::vector<std::string> lines = read_lines(path, "poolproof-answers 1");
   const std::vector<std::string> header = split_words(lines[0]);
-  Recording recording{read_target(header.at(2)), header.at(2), {lines.begin() + 1, lines.end()}};
+  const Target target = read_target(header.at(2));
+  Recording recording{
+      target, header.at(2), {lines.begin() + 1, lines.end()}, runtime_info(target).dialect};
   std::string asked;
   std::size_t count = 0;
   for (const Case& c : cases) {
@@ -96,6 +98,8 @@ Case parse_case(const std::string& line) {
       c.optimize = false;
     } else if (words[i].starts_with("opset=")) {
       c.opset = std::stoi(words[i].substr(6));
+    } else if (words[i].starts_with("index_limit=")) {
+      c.index_limit = std::stoll(words[i].substr(12));
     } else {
       throw std::runtime_error("'" + words[i] + "' is not an option: " + line);
     }

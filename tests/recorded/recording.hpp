@@ -21,6 +21,7 @@ struct Case {
   bool bias = false;
   int opset = default_opset;
   bool optimize = true;
+  Index index_limit = 0;  ///< For unpooling: every index is drawn from below this.
   std::string line{};
   std::string comment{};  ///< The last comment above the line.
 };
@@ -30,10 +31,9 @@ struct Recording {
   Target target;
   std::string name;  ///< Such as "onnxruntime@1.23.2".
   std::vector<std::string> answers;
+  Dialect dialect;
 
-  [[nodiscard]] bool covers(const Case& c) const {
-    return (c.layer.framework() == Framework::torch) == (target.framework() == Framework::torch);
-  }
+  [[nodiscard]] bool covers(const Case& c) const { return c.layer.dialect() == dialect; }
 };
 
 struct Suite {

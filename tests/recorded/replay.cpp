@@ -14,7 +14,8 @@ namespace {
 constexpr const char* usage = R"(usage: replay grade SUITE
          Holds the library against every recording in the folder SUITE.
        replay run TARGET CASE FOLDER
-         Computes CASE on the raw elements in FOLDER's files x, weight and bias.
+         Computes CASE on the raw elements in FOLDER's files x, weight, bias and
+         indices.
          Prints the output's shape, its values and its indices, one line each.
 )";
 
@@ -53,6 +54,7 @@ int run_case(const Target& target, const Case& c, const std::filesystem::path& f
   read_elements(folder / "x", inputs.x);
   read_elements(folder / "weight", inputs.weight);
   read_elements(folder / "bias", inputs.bias);
+  read_elements(folder / "indices", inputs.indices);
   const Outputs outputs = evaluate(plan, inputs, Backend::reference);
   print_line({outputs.y.shape().begin(), outputs.y.shape().end()});
   print_line(to_doubles(outputs.y));

@@ -1,12 +1,13 @@
 #include "tensors.hpp"
 
+#include <algorithm>
 #include <bit>
 #include <cmath>
 #include <cstring>
 #include <limits>
 #include <stdexcept>
 
-#include <poolproof/detail/elements.hpp>
+#include <poolproof/core/elements.hpp>
 
 namespace poolproof::recorded {
 namespace {
@@ -110,9 +111,17 @@ unsigned mantissa_bits(DType dtype) {
 
 Inputs make_inputs(const Case& c, const Plan& plan) {
   Inputs inputs{fill(c, c.input, 0)};
-  if (detail::PlanAccess::is_pool(plan)) return inputs;
+  if (plan.operation() == Operation::max_unpool) {
+    inputs.indices = Tensor::zeros(c.input, {DType::int64}).value();
+    const auto limit = static_cast<std::uint64_t>(std::max<Index>(c.index_limit, 1));
+    for (Index i = 0; i < inputs.indices.size(); ++i) {
+      inputs.indices.view().as<Index>()[i] =
+          static_cast<Index>((noise(c.seed + 1, i) >> 8U) % limit);
+    }
+  }
+  if (!is_convolution(plan.operation())) return inputs;
   inputs.weight = fill(c, plan.weight_shape(), 1);
-  if (c.bias) inputs.bias = fill(c, detail::PlanAccess::conv(plan).output_channels, 2);
+  if (c.bias) inputs.bias = fill(c, plan.output_channels(), 2);
   return inputs;
 }
 

@@ -16,6 +16,7 @@ struct Inputs {
   Tensor x;
   Tensor weight{};
   Tensor bias{};
+  Tensor indices{};
 };
 
 /// Contiguous tensors, whatever the layout of the plan.

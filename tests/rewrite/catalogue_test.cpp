@@ -19,9 +19,9 @@ TEST_CASE("a node that is right is left as it is") {
   CHECK(operators_of(at_odd_size) == "AveragePool");
   CHECK(attribute_of(at_odd_size.nodes()[0], "ceil_mode") == Dims{1});
 
-  const Target mended = Target::onnxruntime({1, 29});
-  CHECK_FALSE(rewrite(overhanging, any_image, mended)->needed());
-  CHECK(rewrite(overhanging, any_image, mended, {.portable = true})->needed());
+  const Target fixed = Target::onnxruntime({1, 29});
+  CHECK_FALSE(rewrite(overhanging, any_image, fixed)->needed());
+  CHECK(rewrite(overhanging, any_image, fixed, {.portable = true})->needed());
 }
 
 TEST_CASE("an overhanging window gets a factor at a fixed size, and real zeros at any size") {
@@ -123,7 +123,7 @@ TEST_CASE("where there is no rewrite, the error says why") {
   CHECK_THAT(why(pyramid, any_image, old_runtime.with_opset(10)), contains("Range from opset 11"));
   CHECK_THAT(why(pyramid, any_image, old_runtime.with_opset(6)), contains("at least 7"));
   CHECK_THAT(why(pyramid, any_image, Target::tensorrt({7}).with_opset(11)),
-             contains("this TensorRT's parser"));
+             contains("this TensorRT is not known to support"));
   CHECK_THAT(
       why(onnx::AveragePool{.kernel_shape = {1, 1}, .pads = {1, 1, 1, 1}}, any_image, old_runtime),
       contains("a window holds no input"));

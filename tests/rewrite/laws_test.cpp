@@ -23,7 +23,8 @@ struct Answered {
 Answered answer(int seed) {
   RandomLayers random(static_cast<std::uint64_t>(seed));
   const int rank = static_cast<int>(random.between(1, 3));
-  const Question question = random.question(rank);
+  const Question question =
+      seed % 8 == 7 ? random.lp_or_unpool_question(rank) : random.question(rank);
   ShapeRange input{{1, conv_channels}, {1, conv_channels}};
   const bool dynamic = random.one_in(4);
   for (int i = 0; i < rank; ++i) {
@@ -32,7 +33,7 @@ Answered answer(int seed) {
     input.max.push_back(dynamic && i == 0 ? size + 100 : size);
   }
   Target target = question.actual;
-  if (target.framework() == Framework::torch) target = Target::tensorrt({8}).with_opset(13);
+  if (runtime_info(target).dialect == Dialect::torch) target = Target::tensorrt({8}).with_opset(13);
   const RewriteOptions options{.exact = random.one_in(4),
                                .dtype = question.format.dtype,
                                .finite_inputs = random.one_in(3),
@@ -58,8 +59,8 @@ TEST_CASE("the random layers reach every entry of the catalogue") {
     if (each.found) names.insert(each.found->name());
   }
   CHECK(names == std::set<std::string>{"explicit_pads", "extended_output", "indexed_maximum",
-                                       "ordered_sum", "per_axis", "plain", "rescaled_pool",
-                                       "zero_border"});
+                                       "lp_as_average", "scatter", "ordered_sum", "per_axis",
+                                       "plain", "rescaled_pool", "zero_border"});
 }
 
 TEST_CASE("each tensor is written once, before it is read, and none is left unread") {

@@ -10,7 +10,7 @@
 #include <utility>
 #include <vector>
 
-#include <poolproof/rewrites/graph.hpp>
+#include <poolproof/rewrite_types.hpp>
 #include <poolproof/rewrites/operators.hpp>
 
 namespace poolproof::detail::rewrites {
@@ -29,6 +29,27 @@ inline Integers sequence(Index first, Index count, Index step = 1) {
   Integers values;
   for (Index i = 0; i < count; ++i) values.push_back(first + i * step);
   return values;
+}
+
+/// The value of TensorProto.DataType.
+constexpr Index tensor_proto_type(DType dtype) {
+  switch (dtype) {
+    case DType::float32:
+      return 1;
+    case DType::float64:
+      return 11;
+    case DType::float16:
+      return 10;
+    case DType::bfloat16:
+      return 16;
+    case DType::int64:
+      return 7;
+    case DType::int8:
+      return 3;
+    case DType::uint8:
+      return 2;
+  }
+  return 0;
 }
 
 /// A tensor of the graph under construction.
@@ -98,9 +119,7 @@ class Builder {
   }
 
   Value cast(const Value& x, DType to) {
-    // TensorProto.DataType, in the order of DType.
-    constexpr Index codes[] = {1, 11, 10, 16, 7, 3, 2};
-    return node("Cast", {x}, {{"to", codes[static_cast<int>(to)]}});
+    return node("Cast", {x}, {{"to", tensor_proto_type(to)}});
   }
 
   /// `pads` has the begins of all axes, then the ends. The new cells hold 0 or -infinity.

@@ -8,15 +8,16 @@
 #include <poolproof/rewrites/convolution.hpp>
 #include <poolproof/rewrites/floor_pool.hpp>
 #include <poolproof/rewrites/pad_fusion.hpp>
+#include <poolproof/rewrites/scatter.hpp>
 #include <poolproof/rewrites/whole_windows.hpp>
 
 namespace poolproof::detail::rewrites {
 
 /// The one node that an exporter would write, if it is the same at every size.
 inline std::optional<Layer> plain_node(const Problem& problem) {
-  const Result<Layer> node = node_for(problem.layer, problem.expected.front().input_shape());
+  const Result<Layer> node = onnx_layer_for(problem.layer, problem.expected.front().input_shape());
   const bool steady = node && problem.everywhere([&](const Plan& plan) {
-    const Result<Layer> here = node_for(problem.layer, plan.input_shape());
+    const Result<Layer> here = onnx_layer_for(problem.layer, plan.input_shape());
     return here && *here == *node;
   });
   if (!steady) return {};
@@ -40,6 +41,7 @@ inline bool keeps_indices(const Problem& problem, const Layer& node) {
 }
 
 inline Exactness plain_exactness(const Problem& problem, const Layer& node) {
+  if (problem.layer.operation() == Operation::max_unpool) return Exactness::bit_identical;
   if (problem.is_maximum()) {
     return is_floating(problem.options.dtype) ? Exactness::finite_only : Exactness::bit_identical;
   }
@@ -60,7 +62,7 @@ inline Result<Rewrite> plain(const Problem& problem, const Layer& node) {
   const Dims& zero_pad = problem.options.zero_pad;
   if (!zero_pad.empty()) draft.x = draft.graph.pad(draft.x, pads_for_all_axes(zero_pad));
   std::vector<Value> results =
-      add_layer(draft.graph, node, convolution_inputs(draft, problem), problem.growth());
+      add_layer(draft.graph, node, node_inputs(draft, problem), problem.growth());
   number_indices_as_layer(draft, problem, results);
   return draft.finish(results, "plain", "The plain node is already right.",
                       plain_exactness(problem, node));
@@ -116,12 +118,24 @@ inline Status check_target_loads_opset(const Target& target) {
   return {};
 }
 
+inline Result<Rewrite> pooling(const Problem& problem) {
+  const Result<PoolGeometry> geometry = pool_geometry(problem);
+  POOLPROOF_TRY(geometry);
+  return choose(pool_candidates(problem, *geometry), problem.options);
+}
+
+inline Result<Rewrite> lp_pooling(Problem problem) {
+  if (problem.options.exact) POOLPROOF_TRY(check_bits_are_reachable(problem));
+  problem.norm = PlanAccess::pool(problem.expected.front());
+  return pooling(problem);
+}
+
 inline Result<Rewrite> solve(const Problem& problem) {
   const RewriteOptions& options = problem.options;
   // No model holds a node for adaptive max pooling, so there is none to leave as it is.
   const bool may_stay = !options.exact && !problem.layer.is<torch::AdaptiveMaxPool>();
   if (const std::optional<Layer> node = plain_node(problem)) {
-    const Result<Cause> fault = find_fault(problem.layer, problem.input, problem.yardstick,
+    const Result<Cause> fault = find_fault(problem.layer, problem.input, problem.baseline,
                                            problem.target, options.dtype, options.portable);
     POOLPROOF_TRY(fault);
     if (*fault == Cause::none && !fusion_does_harm(problem) && keeps_indices(problem, *node)) {
@@ -134,13 +148,20 @@ inline Result<Rewrite> solve(const Problem& problem) {
       element_count(problem.expected.front().output_shape()) == 0) {
     return no_rewrite("input", "the input or the output is empty");
   }
-  if (!is_pooling(problem.layer)) {
-    if (options.exact) POOLPROOF_TRY(check_bits_are_reachable(problem));
-    return convolution(problem);
+  switch (problem.layer.operation()) {
+    case Operation::conv:
+    case Operation::conv_transpose:
+      if (options.exact) POOLPROOF_TRY(check_bits_are_reachable(problem));
+      return convolution(problem);
+    case Operation::lp_pool:
+      return lp_pooling(problem);
+    case Operation::max_unpool:
+      return scatter(problem);
+    case Operation::average_pool:
+    case Operation::max_pool:
+      break;
   }
-  const Result<PoolGeometry> geometry = pool_geometry(problem);
-  POOLPROOF_TRY(geometry);
-  return choose(pool_candidates(problem, *geometry), options);
+  return pooling(problem);
 }
 
 }  // namespace poolproof::detail::rewrites

@@ -49,7 +49,7 @@ Result<Rewrite> padded_convolution(const Problem& problem, const Dims& margins,
   const auto node = convolution_with<Convolution>(problem, margins);
   POOLPROOF_TRY(check_inner_node(node, problem.input, problem.target, problem.options.dtype));
   Draft draft(problem, false);
-  const std::vector<Value> inputs = convolution_inputs(draft, problem);
+  const std::vector<Value> inputs = node_inputs(draft, problem);
   return draft.finish(add_layer(draft.graph, node, inputs, problem.growth()), "explicit_pads",
                       description, Exactness::rounding);
 }
@@ -62,7 +62,7 @@ inline Result<Rewrite> extended_output(const Problem& problem, const Dims& margi
   POOLPROOF_TRY(check_inner_node(node, problem.input, problem.target, problem.options.dtype));
   Draft draft(problem, false);
   Builder& graph = draft.graph;
-  const std::vector<Value> inputs = convolution_inputs(draft, problem);
+  const std::vector<Value> inputs = node_inputs(draft, problem);
   Dims pads = Dims::repeat(2 * rank, 0);
   Integers starts;
   Integers ends;

@@ -1,6 +1,6 @@
 // What a layer is meant to compute, at enough sizes to stand for a whole range.
 //
-// Sizes at which the yardstick refuses the input, or gives an empty output, do not count.
+// Sizes at which the baseline refuses the input, or gives an empty output, do not count.
 #pragma once
 
 #include <vector>
@@ -16,12 +16,7 @@ inline constexpr Index max_dynamic_period = Index{1} << 15;
 /// A pool's pads alone are held lower: each of that many sizes has that many windows to look at.
 inline constexpr Index max_dynamic_pool_pads = Index{1} << 12;
 
-constexpr bool is_adaptive(const Layer& layer) {
-  return layer.is<torch::AdaptiveAvgPool>() || layer.is<torch::AdaptiveMaxPool>() ||
-         layer.is<onnx::GlobalAveragePool>() || layer.is<onnx::GlobalMaxPool>();
-}
-
-constexpr bool is_pooling(const Layer& layer) { return layer.operation() <= Operation::max_pool; }
+constexpr bool is_adaptive(const Layer& layer) { return layer.is_adaptive() || layer.is_global(); }
 
 /// The sizes to try along each axis.
 ///
@@ -38,12 +33,20 @@ constexpr Result<ShapeRange> sizes_to_try(const Layer& layer, const ShapeRange& 
     }
     return tried;
   }
-  const Result<Layer> as_node = node_for(layer, range.min);
+  const Result<Layer> as_node = node_with_windows_of(layer, range.min);
   POOLPROOF_TRY(as_node);
   Node node;
-  POOLPROOF_TRY(read_node(*as_node, range.min, newest_opset, {}, node));
-  const bool transposed = node.operation == Operation::conv_transpose;
-  if (!node.is_pool() && range.min[1] != range.max[1]) {
+  POOLPROOF_TRY(read_layer_node(*as_node, range.min, newest_opset, {}, node));
+  const bool transposed =
+      node.operation == Operation::conv_transpose || node.operation == Operation::max_unpool;
+  if (node.operation == Operation::max_unpool) {
+    // Several planes show how the indices are numbered, and an output_shape fixes their count.
+    for (const int a : {0, 1}) {
+      const Index wanted = node.output_shape.empty() ? 2 : node.output_shape[a];
+      tried.min[a] = tried.max[a] = min(max(range.min[a], wanted), range.max[a]);
+    }
+  }
+  if (is_convolution(node.operation) && range.min[1] != range.max[1]) {
     const bool fits = product_fits(node.weight[1], node.group);
     const Index channels = transposed || !fits ? node.weight[0] : node.weight[1] * node.group;
     tried.min[1] = tried.max[1] = min(max(range.min[1], channels), range.max[1]);
@@ -76,7 +79,7 @@ struct Expected {
 
 /// Requires a range with a batch axis.
 inline Result<Expected> find_expected(const Layer& layer, const ShapeRange& range,
-                                      const Target& yardstick, DType dtype) {
+                                      const Target& baseline, DType dtype) {
   const Result<ShapeRange> tried = sizes_to_try(layer, range);
   POOLPROOF_TRY(tried);
   std::vector<Shape> shapes = {tried->max};
@@ -84,7 +87,7 @@ inline Result<Expected> find_expected(const Layer& layer, const ShapeRange& rang
     for (Shape shape = tried->max; --shape[i] >= tried->min[i];) shapes.push_back(shape);
   }
   Expected expected{tried->max};
-  const auto plan_on = [&](const Shape& shape) { return plan(layer, shape, yardstick, {dtype}); };
+  const auto plan_on = [&](const Shape& shape) { return plan(layer, shape, baseline, {dtype}); };
   POOLPROOF_TRY(plan_on(tried->max));
   const auto add = [&](const Shape& shape) {
     const Result<Plan> planned = plan_on(shape);

@@ -1,4 +1,4 @@
-// Asks the conventions whether a pooling or convolution node can be relied on.
+// Asks the runtimes whether a pooling or convolution node can be relied on.
 #pragma once
 
 #include <vector>
@@ -9,39 +9,41 @@
 
 namespace poolproof::detail::rewrites {
 
-/// The channel counts of `range` that can lead a runtime to different kernels.
-inline std::vector<Index> channels_to_try(const ShapeRange& range, const Plan& sample) {
+/// The channel counts of `range` that can lead `target` to different kernels for `pool`.
+inline std::vector<Index> channels_to_try(const ShapeRange& range, const Plan& sample,
+                                          const Layer& pool, const Target& target) {
   std::vector<Index> counts = {sample.input_shape()[1]};
-  if (!PlanAccess::is_pool(sample)) return counts;
-  const Index block = ceil_div(counts[0] + 1, 8) * 8;
-  for (const Index count : {counts[0] + 1, block, block + 8}) {
-    if (count <= range.max[1]) counts.push_back(count);
-  }
-  return counts;
+  Node node;
+  if (!read_geometry(pool, sample.input_shape(), sample.format(), node)) return counts;
+  Thresholds thresholds;
+  thresholds.add(target, node);
+  const Result<AxisClasses> classes =
+      classify(1, {counts[0], range.max[1]}, channel_pattern(node, thresholds));
+  return classes ? classes->smallest : counts;
 }
 
-/// The specification, its shape inference, and each ONNX Runtime with its optimiser on and off.
+/// The portable targets, each with its optimiser on and off if it has one.
 inline std::vector<Target> other_judges(int opset) {
   std::vector<Target> judges;
   for (const Target& target : known_targets(opset)) {
-    const Framework framework = target.framework();
-    if (framework != Framework::torch && framework != Framework::tensorrt) judges.push_back(target);
-    if (framework == Framework::onnxruntime) judges.push_back(target.with_optimize(false));
+    if (!runtime_info(target).portable) continue;
+    judges.push_back(target);
+    if (runtime_info(target).has_optimizer) judges.push_back(target.with_optimize(false));
   }
   return judges;
 }
 
 /// The cause of a finding for `layer` somewhere in `range`, or `Cause::none`: on `target` and, if
 /// `portable`, on every other judge that can load the node.
-inline Result<Cause> find_fault(const Layer& layer, ShapeRange range, const Target& yardstick,
+inline Result<Cause> find_fault(const Layer& layer, ShapeRange range, const Target& baseline,
                                 const Target& target, DType dtype, bool portable) {
-  const Result<Expected> expected = find_expected(layer, range, yardstick, dtype);
+  const Result<Expected> expected = find_expected(layer, range, baseline, dtype);
   POOLPROOF_TRY(expected);
   for (int i = 2; i < range.min.size(); ++i) range.min[i] = expected->smallest[i];
   std::vector<Target> judges = portable ? other_judges(target.opset()) : std::vector<Target>{};
   judges.insert(judges.begin(), target);
   for (const Target& judge : judges) {
-    const auto found = compare_every_size(layer, range, yardstick, judge, {dtype});
+    const auto found = compare_every_size(layer, range, baseline, judge, {dtype});
     POOLPROOF_TRY(found);
     const Cause cause = found->cause();
     const bool loads = cause != Cause::opset_too_new && cause != Cause::dtype_unsupported;
@@ -60,7 +62,8 @@ inline Status check_inner_node(const Layer& node, ShapeRange range, const Target
     range.min[i] = 1;
     range.max[i] = max(range.max[i], max_dynamic_extent);
   }
-  Result<Cause> cause = find_fault(node, range, Target::torch(), target, dtype, true);
+  Result<Cause> cause =
+      find_fault(node, range, defining_target(Dialect::torch), target, dtype, true);
   if (!cause)
     cause = find_fault(node, range, own_target(node, target.opset()), target, dtype, true);
   if (!cause) return no_rewrite("layer", cause.error().message());

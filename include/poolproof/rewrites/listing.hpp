@@ -9,7 +9,7 @@
 #include <variant>
 #include <vector>
 
-#include <poolproof/rewrites/graph.hpp>
+#include <poolproof/rewrite_types.hpp>
 
 namespace poolproof::detail::rewrites {
 

@@ -1,6 +1,6 @@
 // Maxima that keep NaN and -infinity.
 //
-// ONNX does not say what MaxPool and ReduceMax make of NaN. ONNX Runtime mostly drops it, and turns
+// ONNX does not say what MaxPool and ReduceMax make of NaN. Runtimes mostly drop it, and turn
 // a window of -infinity into the lowest finite value. So the same maximum is also taken over each
 // cell's class, which is an ordinary number, and the class of a window says where to step in.
 #pragma once

@@ -4,58 +4,59 @@
 #include <string_view>
 
 #include <poolproof/result.hpp>
-#include <poolproof/target.hpp>
+#include <poolproof/runtimes/registry.hpp>
 
 namespace poolproof::detail::rewrites {
 
-/// Arithmetic broadcasts from this opset on, and ONNX Runtime runs no earlier one.
+/// Arithmetic broadcasts from this opset on, and runtimes load no earlier one reliably.
 inline constexpr int oldest_opset = 7;
-
-/// Stands for no release: no table of the parser's operators that was read lists it.
-inline constexpr Version never = {1000, 0};
 
 /// An operator, or a use of one that is not available wherever the operator is.
 struct Feature {
   std::string_view name;
   int opset;
-  Version tensorrt;
 };
 
-/// The TensorRT column is the oldest of the parser's operator tables 5.1, 8.0 and 8.4 that has it.
 inline constexpr Feature features[] = {
-    {"Abs", 1, {5, 0}},
-    {"Add", 1, {5, 0}},
-    {"AveragePool", 1, {5, 0}},
-    {"Cast", 1, {5, 1}},
-    {"Cast of bfloat16", 13, never},
-    {"Concat", 1, {5, 0}},
-    {"Conv", 1, {5, 0}},
-    {"ConvTranspose", 1, {5, 0}},
-    {"CumSum", 11, {8, 0}},
-    {"Div", 1, {5, 0}},
-    {"Gather", 1, {5, 0}},
-    {"GlobalAveragePool", 1, {5, 0}},
-    {"GlobalMaxPool", 1, {5, 0}},
-    {"Greater", 9, {8, 0}},
-    {"Identity", 1, {5, 0}},
-    {"Less", 9, {8, 0}},
-    {"MaxPool", 1, {5, 0}},
-    {"Mul", 1, {5, 0}},
-    {"Pad", 1, {5, 0}},
-    {"Pad beyond zeros on the last two axes", 1, {8, 4}},
-    {"Range", 11, {8, 0}},
-    {"ReduceMax", 1, {5, 0}},
-    {"ReduceMax of integers", 9, never},
-    {"ReduceMean", 1, {5, 0}},
-    {"ReduceSum", 1, {5, 0}},
-    {"Reshape", 5, {5, 0}},
-    {"Shape", 1, {8, 0}},  // Listed earlier, but for static shapes only.
-    {"Slice", 1, {5, 0}},
-    {"Squeeze", 1, {5, 0}},
-    {"Sub", 1, {5, 0}},
-    {"Transpose", 1, {5, 0}},
-    {"Unsqueeze", 1, {5, 0}},
-    {"Where", 9, {8, 0}},
+    {"Abs", 1},
+    {"Add", 1},
+    {"AveragePool", 1},
+    {"Cast", 1},
+    {"Cast of bfloat16", 13},
+    {"Concat", 1},
+    {"Conv", 1},
+    {"ConvTranspose", 1},
+    {"CumSum", 11},
+    {"Div", 1},
+    {"Expand", 8},
+    {"Gather", 1},
+    {"GlobalAveragePool", 1},
+    {"GlobalLpPool", 2},
+    {"GlobalMaxPool", 1},
+    {"Greater", 9},
+    {"Identity", 1},
+    {"Less", 9},
+    {"LpPool", 2},
+    {"MaxPool", 1},
+    {"MaxUnpool", 9},
+    {"Mul", 1},
+    {"Pad", 1},
+    {"Pad beyond zeros on the last two axes", 1},
+    {"Pow", 7},
+    {"Range", 11},
+    {"ReduceMax", 1},
+    {"ReduceMax of integers", 9},
+    {"ReduceMean", 1},
+    {"ReduceSum", 1},
+    {"Reshape", 5},
+    {"ScatterElements", 11},
+    {"Shape", 1},
+    {"Slice", 1},
+    {"Squeeze", 1},
+    {"Sub", 1},
+    {"Transpose", 1},
+    {"Unsqueeze", 1},
+    {"Where", 9},
 };
 
 /// The error that says why there is no rewrite.
@@ -71,10 +72,10 @@ constexpr Status check_feature(std::string_view name, const Target& target) {
       return no_rewrite("opset", "it would need ", name, " from opset ", feature.opset,
                         ", but the opset is ", target.opset());
     }
-    const bool listed = feature.tensorrt != never && at_least(target.version(), feature.tensorrt);
-    if (target.framework() != Framework::tensorrt || listed) return {};
-    return no_rewrite("target", "it would need ", name,
-                      ", which this TensorRT's parser is not known to support");
+    const Runtime& runtime = runtime_of(target);
+    if (runtime.has_feature(name, target.version())) return {};
+    return no_rewrite("target", "it would need ", name, ", which this ", runtime.info.title,
+                      " is not known to support");
   }
   return no_rewrite("target", name, " is not in the table of operators");
 }

@@ -13,7 +13,7 @@ namespace poolproof::detail::rewrites {
 /// Past this many outputs on an axis, a Slice for each makes too many nodes.
 inline constexpr Index max_sliced_windows = 8;
 
-/// Windows that tile an axis are left to Gather: ONNX Runtime 1.19 fails to load some models in
+/// Windows that tile an axis are left to Gather: an old runtime fails to load some models in
 /// which its optimiser can merge Slices into a Split.
 inline bool suits_slices(const AxisGeometry& axis) {
   return !axis.dynamic && axis.windows.adaptive && axis.windows.output <= max_sliced_windows &&

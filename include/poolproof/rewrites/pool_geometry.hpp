@@ -83,12 +83,7 @@ class EndPads {
 
 /// Whether an adaptive layer leaves this axis as it is, whatever its size.
 inline bool keeps_size(const Layer& layer, int axis) {
-  return layer.visit([&](const auto& o) {
-    if constexpr (requires { o.output_size; }) {
-      return o.output_size[o.output_size.size() == 1 ? 0 : axis] == torch::none;
-    }
-    return false;
-  });
+  return requested_size(layer, axis, layer.spatial_rank()) == torch::none;
 }
 
 inline Result<AxisGeometry> axis_geometry(const Problem& problem, int i) {
@@ -99,6 +94,7 @@ inline Result<AxisGeometry> axis_geometry(const Problem& problem, int i) {
     w = {.input = w.input, .output = w.input};
     return axis;
   }
+  if (problem.norm && problem.layer.is_global()) w = {.input = w.input, .adaptive = true};
   // One cell spread over many outputs is a sliding kernel too, but one that is nearly all padding.
   if (!axis.dynamic && as_sliding(w).pad_begin <= max_dynamic_pool_pads) w = as_sliding(w);
   if (w.adaptive) return axis;
@@ -134,7 +130,9 @@ inline Result<PoolGeometry> pool_geometry(const Problem& problem) {
     }
   }
   const PoolPlan& pool = PlanAccess::pool(problem.expected.front());
-  PoolGeometry geometry{{}, pool.divisor, pool.fixed_divisor};
+  // A norm that does not scale takes the sum itself.
+  const bool sums = pool.reduction == Reduction::norm && !pool.scales && pool.extreme == 0;
+  PoolGeometry geometry{{}, sums ? Divisor::fixed : pool.divisor, pool.fixed_divisor};
   for (int i = 0; i < problem.rank(); ++i) {
     const Result<AxisGeometry> axis = axis_geometry(problem, i);
     POOLPROOF_TRY(axis);

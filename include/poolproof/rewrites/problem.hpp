@@ -2,12 +2,15 @@
 #pragma once
 
 #include <algorithm>
+#include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include <poolproof/rewrites/builder.hpp>
 #include <poolproof/rewrites/judge.hpp>
+#include <poolproof/rewrites/norm.hpp>
 
 namespace poolproof::detail::rewrites {
 
@@ -17,15 +20,19 @@ inline constexpr Index max_growth = 1024;
 struct Problem {
   Layer layer;
   ShapeRange input;  ///< What the layer sees: with a batch axis, and behind the zero Pad.
-  Target yardstick;
+  Target baseline;
   Target target;
   RewriteOptions options;
   bool batched = true;
   std::vector<Plan> expected{};  ///< See `Expected::plans`.
+  /// If set, the pool that is to be written lies between this norm's powers and its root.
+  std::optional<PoolPlan> norm{};
 
   [[nodiscard]] int rank() const { return input.min.size() - 2; }
   [[nodiscard]] bool is_dynamic(int axis) const { return input.min[axis] != input.max[axis]; }
-  [[nodiscard]] bool is_maximum() const { return layer.operation() == Operation::max_pool; }
+  [[nodiscard]] bool is_maximum() const {
+    return layer.operation() == Operation::max_pool || (norm && norm->extreme != 0);
+  }
   [[nodiscard]] bool has_indices() const { return expected.front().has_indices(); }
 
   template <class Predicate>
@@ -40,11 +47,12 @@ struct Problem {
   }
 };
 
-inline Status check_yardstick(const Layer& layer, const Target& yardstick) {
-  const Framework framework = yardstick.framework();
-  if (framework == Framework::torch || framework == layer.framework()) return {};
-  return unsupported({"expected"}, " is ", name(framework), ", but a rewrite follows ",
-                     layer.framework() == Framework::torch ? "torch" : "torch or onnx", " here");
+/// A layer can have PyTorch's meaning, and a node also the specification's.
+inline Status check_baseline(const Layer& layer, const Target& baseline) {
+  const RuntimeInfo& info = runtime_info(baseline);
+  if (info.dialect == Dialect::torch || baseline.framework() == layer.framework()) return {};
+  return unsupported({"expected"}, " is ", info.name, ", but a rewrite follows ",
+                     layer.dialect() == Dialect::torch ? "torch" : "torch or onnx", " here");
 }
 
 /// `range` with `pads` added: spatial begins, then ends.
@@ -59,7 +67,11 @@ inline ShapeRange padded(ShapeRange range, const Dims& pads) {
 
 inline Status check_zero_pad(const Layer& layer, const Dims& pads, int rank) {
   if (pads.empty()) return {};
-  if (!is_pooling(layer)) return invalid({"zero_pad"}, " is given, but the layer does not pool");
+  if (!is_pooling(layer.operation()))
+    return invalid({"zero_pad"}, " is given, but the layer does not pool");
+  if (layer.operation() == Operation::lp_pool)
+    return unsupported({"zero_pad"},
+                       " is given, but no known optimiser folds a Pad into an Lp pool");
   if (pads.size() != 2 * rank) {
     return invalid({"zero_pad"}, " is ", pads, ", but this input needs ", 2 * rank, " values");
   }
@@ -69,15 +81,16 @@ inline Status check_zero_pad(const Layer& layer, const Dims& pads, int rank) {
 
 inline Result<Problem> make_problem(const Layer& layer, const ShapeRange& input,
                                     const Target& target, const RewriteOptions& options) {
-  if (target.framework() == Framework::torch) {
-    return invalid({"target"}, " is torch, but a rewrite is made of ONNX nodes");
+  if (runtime_info(target).dialect != Dialect::onnx) {
+    return invalid({"target"}, " is ", runtime_info(target).name,
+                   ", but a rewrite is made of ONNX nodes");
   }
   if (target.opset() < 1) return invalid({"opset"}, " is ", target.opset(), ", but starts at 1");
   POOLPROOF_TRY(check_shape_range(input));
-  const Target yardstick = options.expected.value_or(own_target(layer, target.opset()));
-  POOLPROOF_TRY(check_yardstick(layer, yardstick));
-  Problem problem{layer, input, yardstick, target, options};
-  if (is_pooling(layer)) problem.options.bias = false;
+  const Target baseline = options.expected.value_or(own_target(layer, target.opset()));
+  POOLPROOF_TRY(check_baseline(layer, baseline));
+  Problem problem{layer, input, baseline, target, options};
+  if (!is_convolution(layer.operation())) problem.options.bias = false;
   POOLPROOF_TRY(add_batch_axis(layer, problem.input.min));
   if (problem.input.min.size() != input.min.size()) {
     problem.batched = false;
@@ -90,7 +103,7 @@ inline Result<Problem> make_problem(const Layer& layer, const ShapeRange& input,
   POOLPROOF_TRY(check_zero_pad(layer, options.zero_pad, problem.rank()));
   if (all_equal(options.zero_pad, 0)) problem.options.zero_pad = {};
   problem.input = padded(problem.input, options.zero_pad);
-  Result<Expected> expected = find_expected(layer, problem.input, yardstick, options.dtype);
+  Result<Expected> expected = find_expected(layer, problem.input, baseline, options.dtype);
   POOLPROOF_TRY(expected);
   problem.expected = std::move(expected->plans);
   return problem;
@@ -114,47 +127,31 @@ inline Value add_zero_border(Builder& graph, const Value& x, Dims pads) {
   return graph.slice(graph.pad(x, pads_for_all_axes(pads)), {0}, {-1}, {pads.size() / 2 + 1});
 }
 
-/// The attributes of an ONNX layer, without those that it does not have or that are defaults.
-inline Attributes attributes_of(const Node& node) {
-  Attributes attributes;
-  const auto list = [&](const char* attribute, const Dims& values) {
-    if (!values.empty()) attributes.push_back({attribute, integers_of(values)});
-  };
-  const auto number = [&](const char* attribute, Index value, Index fallback) {
-    if (value != fallback) attributes.push_back({attribute, value});
-  };
-  list("kernel_shape", node.kernel_shape);
-  list("strides", node.strides);
-  list("pads", node.pads);
-  list("dilations", node.dilations);
-  if (node.has_auto_pad()) attributes.push_back({"auto_pad", std::string(name(node.auto_pad))});
-  number("ceil_mode", node.ceil_mode, 0);
-  number("count_include_pad", node.count_include_pad, 0);
-  number("storage_order", node.storage_order, 0);
-  number("group", node.group, 1);
-  list("output_padding", node.output_padding);
-  list("output_shape", node.output_shape);
-  return attributes;
-}
-
 /// Writes an ONNX layer as a node, and returns its outputs.
-inline std::vector<Value> add_layer(Builder& graph, const Layer& layer,
-                                    const std::vector<Value>& inputs, double growth) {
-  Node node{.operation = layer.operation()};
-  layer.visit([&]<class Kind>(const Kind& attributes) {
-    if constexpr (OnnxAttributes<Kind>) read_attributes(attributes, node);
-  });
-  const Value y = graph.node(node.op_type(), inputs, attributes_of(node), growth);
-  if (node.indices) return {y, graph.second_output(y)};
+inline std::vector<Value> add_layer(Builder& graph, Layer layer, std::vector<Value> inputs,
+                                    double growth) {
+  if (Dims* last = member_with<Dims>(layer, Field::last_input); last != nullptr && !last->empty()) {
+    inputs.push_back(graph.list(integers_of(std::exchange(*last, {}))));
+  }
+  Attributes attributes;
+  for (const auto& [attribute, value] : attributes_of(layer)) {
+    if (const auto* list = value.get_if<Dims>())
+      attributes.push_back({attribute, integers_of(*list)});
+    if (const auto* number = value.get_if<Index>()) attributes.push_back({attribute, *number});
+    if (const auto* word = value.get_if<std::string>()) attributes.push_back({attribute, *word});
+  }
+  const Value y = graph.node(layer_name(layer), inputs, attributes, growth);
+  if (has_indices(layer)) return {y, graph.second_output(y)};
   return {y};
 }
 
 /// A rewrite under construction. It sees to what lies around the layer itself: the batch axis, the
-/// zero Pad, and, with `widen`, computing narrower types in float32, as PyTorch does for 16 bits.
+/// zero Pad, a norm's powers and root, and, with `widen`, computing narrower types in float32, as
+/// PyTorch does for 16 bits.
 class Draft {
  public:
   Draft(const Problem& problem, bool widen)
-      : graph(problem.target, widen && element_size(problem.options.dtype) < 4
+      : graph(problem.target, (widen || problem.norm) && element_size(problem.options.dtype) < 4
                                   ? DType::float32
                                   : problem.options.dtype),
         x(graph.input("X", 1)),
@@ -164,6 +161,7 @@ class Draft {
       if (problem.options.dtype == DType::bfloat16) graph.require_feature("Cast of bfloat16");
       x = graph.cast(x, DType::float32);
     }
+    if (problem.norm) x = powers(graph, x, *problem.norm);
   }
 
   /// Puts the caller's zero Pad in front, in a form that no optimiser folds.
@@ -187,6 +185,12 @@ class Draft {
 
   Result<Rewrite> finish(std::vector<Value> results, std::string_view name, std::string description,
                          Exactness exactness) {
+    if (problem_->norm) {
+      results[0] = root(graph, results[0], *problem_->norm);
+      name = "lp_as_average";
+      description = "The powers are pooled, and then the root is taken. " + description;
+      if (exactness == Exactness::bit_identical) exactness = Exactness::rounding;
+    }
     if (is_widened()) results[0] = graph.cast(results[0], problem_->options.dtype);
     for (Value& result : results) {
       if (!problem_->batched) result = graph.squeeze(result, {0});
@@ -212,17 +216,21 @@ class Draft {
 /// Renumbers MaxPool's indices, which count through the whole tensor, as PyTorch's layer does.
 inline void number_indices_as_layer(Draft& draft, const Problem& problem,
                                     std::vector<Value>& results) {
-  if (results.size() < 2 || problem.layer.framework() != Framework::torch) return;
+  if (results.size() < 2 || problem.layer.dialect() != Dialect::torch) return;
   Builder& graph = draft.graph;
   const Value cells = draft.plane_size();
   const Value offset = graph.node("Mul", {graph.node("Div", {results[1], cells}), cells});
   results[1] = graph.node("Sub", {results[1], offset});
 }
 
-/// The inputs of a convolution node.
-inline std::vector<Value> convolution_inputs(Draft& draft, const Problem& problem) {
+/// The inputs of the layer's own node.
+inline std::vector<Value> node_inputs(Draft& draft, const Problem& problem) {
   std::vector<Value> inputs = {draft.x};
-  if (!is_pooling(problem.layer)) inputs.push_back(draft.graph.input("W", 0));
+  if (problem.layer.operation() == Operation::max_unpool) {
+    const Value indices = draft.graph.input("I", 1);
+    inputs.push_back(problem.batched ? indices : draft.graph.unsqueeze(indices, {0}));
+  }
+  if (is_convolution(problem.layer.operation())) inputs.push_back(draft.graph.input("W", 0));
   if (problem.options.bias) inputs.push_back(draft.graph.input("B", 0));
   return inputs;
 }

@@ -50,10 +50,13 @@ inline Status check_bits_are_reachable(const Problem& problem) {
   const auto none = [](const auto&... why) {
     return Error(ErrorKind::unsupported, Cause::none, "exact", "no exact rewrite: ", why...);
   };
-  if (!is_pooling(problem.layer)) return none("a convolution has no portable order of additions");
+  if (is_convolution(problem.layer.operation()))
+    return none("a convolution has no portable order of additions");
+  if (problem.layer.operation() == Operation::lp_pool)
+    return none("powers and roots round differently in each library");
   if (problem.is_maximum()) return {};
-  if (problem.target.framework() != Framework::onnxruntime) {
-    return none("the order in which ", name(problem.target.framework()), " adds is not known");
+  if (!runtime_of(problem.target).adds_in_order) {
+    return none("the order in which ", runtime_info(problem.target).name, " adds is not known");
   }
   for (const Plan& plan : problem.expected) {
     if (plan.promise() != Promise::bits) {
@@ -70,7 +73,7 @@ inline Status check_bits_are_reachable(const Problem& problem) {
   return {};
 }
 
-/// CumSum is the one operator that ONNX Runtime is bound to evaluate from left to right.
+/// CumSum is the one operator that a runtime is bound to evaluate from left to right.
 inline Result<Rewrite> ordered_sum(const Problem& problem, const PoolGeometry& geometry) {
   POOLPROOF_TRY(check_floating(problem));
   POOLPROOF_TRY(check_bits_are_reachable(problem));

@@ -1,6 +1,6 @@
-"""Live ONNX runtimes as kernels for the conformance suite. Private: `poolproof-onnx` uses it.
+"""Live ONNX runtimes to record, conform and verify with. Private: `poolproof-onnx` uses it.
 
-An adapter is a module with `version()` and `run(model, feeds, optimize)`. It is imported only in a
+An adapter is a module with `version()` and `run(model, feeds, optimize)`. The suite calls it in a
 worker process, so a runtime that crashes or hangs cannot take the suite with it.
 """
 

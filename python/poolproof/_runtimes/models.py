@@ -1,5 +1,6 @@
 """A case as an ONNX model of one node."""
 
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import onnx
@@ -32,22 +33,49 @@ def model_of(
     """
     layer = _node_for(case)
     operands = operands_of(case)
-    element_type = helper.np_dtype_to_tensor_dtype(operands["x"].dtype)
-    outputs = {"y": element_type}
-    if layer.has_indices:
+    return one_node_model(
+        layer.name,
+        layer.attributes,
+        operands,
+        opset,
+        name=case.name,
+        indices=layer.has_indices,
+        all_fed=output_shape is not None,
+        declared=[None] * operands["x"].ndim if output_shape is None else output_shape,
+    )
+
+
+def one_node_model(
+    op_type: str,
+    attributes: Mapping[str, Any],
+    operands: Mapping[str, Any],
+    opset: int,
+    *,
+    name: str = "case",
+    indices: bool = False,
+    all_fed: bool = False,
+    declared: Sequence[int | None] | None = None,
+    ir_version: int | None = None,
+) -> onnx.ModelProto:
+    """A node on arrays of static shape. Those after `x` are initializers, unless `all_fed`.
+
+    `declared` is the shape that the outputs are declared with, and `indices` adds the second one.
+    """
+    types = {key: helper.np_dtype_to_tensor_dtype(array.dtype) for key, array in operands.items()}
+    outputs = {"y": types["x"]}
+    if indices:
         outputs["indices"] = onnx.TensorProto.INT64
-    fed = ["x"] if output_shape is None else list(operands)
-    declared = [None] * operands["x"].ndim if output_shape is None else output_shape
+    fed = list(operands) if all_fed else ["x"]
     graph = helper.make_graph(
-        [helper.make_node(layer.name, list(operands), list(outputs), **layer.attributes)],
-        case.name,
-        [helper.make_tensor_value_info(name, element_type, operands[name].shape) for name in fed],
-        [helper.make_tensor_value_info(name, kind, declared) for name, kind in outputs.items()],
-        [numpy_helper.from_array(operands[name], name) for name in operands if name not in fed],
+        [helper.make_node(op_type, list(operands), list(outputs), **attributes)],
+        name,
+        [helper.make_tensor_value_info(key, types[key], operands[key].shape) for key in fed],
+        [helper.make_tensor_value_info(key, kind, declared) for key, kind in outputs.items()],
+        [numpy_helper.from_array(operands[key], key) for key in operands if key not in fed],
     )
     opsets = [helper.make_opsetid("", opset)]
     # Before IR version 4 an initializer had to be an input too.
-    ir_version = max(helper.find_min_ir_version_for(opsets, ignore_unknown=True), 4)
+    ir_version = ir_version or max(helper.find_min_ir_version_for(opsets, ignore_unknown=True), 4)
     return helper.make_model(
         graph,
         opset_imports=opsets,

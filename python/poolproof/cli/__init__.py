@@ -18,7 +18,7 @@ from poolproof._text import printable
 # Name, module and summary. Only the module of the chosen command is imported.
 COMMANDS: list[tuple[str, str, str]] = [
     ("check", "poolproof.cli.check", "list the nodes that a target gets wrong, and why"),
-    ("fix", "poolproof.cli.fix", "write a model in which they are mended"),
+    ("fix", "poolproof.cli.fix", "write a model in which they are fixed"),
     ("verify", "poolproof.cli.verify", "run ONNX Runtime against the reference or PyTorch"),
     ("conform", "poolproof.cli.conform", "run the conformance suite on a live runtime"),
     # End of the list.
@@ -30,7 +30,7 @@ BAD_INPUT = 2
 def _parser(chosen: str | None) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="poolproof-onnx",
-        description="Finds and mends pooling and convolution nodes that do not give PyTorch's "
+        description="Finds and fixes pooling and convolution nodes that do not give PyTorch's "
         "answers.",
         epilog="Exit status: 0 answered, 1 findings or failures, 2 bad input.",
     )

@@ -33,7 +33,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--write", type=Path, metavar="FOLDER", help="write the cases as ONNX backend tests"
     )
     add = parser.add_argument
-    add("--as", dest="claim", default="onnx", metavar="TARGET", help="the yardstick (default onnx)")
+    add("--as", dest="claim", default="onnx", metavar="TARGET", help="the baseline (default onnx)")
     add("--opset", type=_integer, default=Target("onnx").opset, metavar="N", help="(default 18)")
     add("--optimize", choices=["on", "off"], default="on", help="ONNX Runtime's graph optimiser")
     add(

@@ -17,7 +17,7 @@ from poolproof.cli import model_options
 from poolproof.cli.output import print_json, print_line
 from poolproof.cli.report_text import counted
 from poolproof.onnx import Verification, verify
-from poolproof.onnx._torch import load_program
+from poolproof.onnx._verify.torch_model import load_program
 
 EXAMPLE = "poolproof-onnx verify model.onnx fixed.onnx --size H=224,225 --size W=224"
 

@@ -1,4 +1,4 @@
-"""Mends at export time what an ONNX file would lose. It needs PyTorch and onnxscript."""
+"""Fixes at export time what an ONNX file would lose. It needs PyTorch and onnxscript."""
 
 from poolproof._exports import adopt as _adopt
 from poolproof.export._replacement import Replacement, Verification

@@ -14,6 +14,8 @@ import torch
 from poolproof import _core
 from poolproof._core import Layer, Target
 from poolproof._error import Error
+from poolproof._kernels import get_num_threads
+from poolproof._runtimes import onnxruntime_cpu
 from poolproof._shapes import ShapeLike, as_range
 from poolproof.rewrite import rewrite
 
@@ -198,7 +200,6 @@ class Replacement:
             raise Error("ONNX Runtime takes no bfloat16 arrays", "unsupported", attribute="inputs")
 
     def _run_function(self, arrays: list[npt.NDArray[Any]]) -> tuple[npt.NDArray[Any], ...]:
-        import onnxruntime
 
         helper, function = onnx.helper, self.function_proto
         feeds = dict(zip(function.input, arrays, strict=True))
@@ -215,10 +216,11 @@ class Replacement:
         )
         opsets = [*function.opset_import, helper.make_opsetid(_DOMAIN, 1)]
         model = helper.make_model(graph, functions=[function], opset_imports=opsets, ir_version=10)
-        session = onnxruntime.InferenceSession(
-            model.SerializeToString(), providers=["CPUExecutionProvider"]
+        return tuple(
+            onnxruntime_cpu.Session(
+                model.SerializeToString(), optimize=True, threads=get_num_threads()
+            ).run(feeds)
         )
-        return tuple(session.run(None, feeds))
 
 
 def _as_tuple(outputs: Any) -> tuple[Any, ...]:

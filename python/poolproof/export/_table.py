@@ -13,7 +13,7 @@ import torch
 from poolproof._core import Target
 from poolproof._error import Error
 from poolproof._shapes import as_target
-from poolproof.onnx._metadata import Mark
+from poolproof.onnx._io.metadata import Mark
 from poolproof.rewrite import NoRewriteError, Rewrite, rewrite
 
 

@@ -1,11 +1,11 @@
-"""Checks, mends and verifies the pooling and convolution nodes of ONNX models."""
+"""Checks, fixes and verifies the pooling and convolution nodes of ONNX models."""
 
 from poolproof._exports import adopt as _adopt
-from poolproof.onnx._check import check
-from poolproof.onnx._fix import Change, FixResult, fix
-from poolproof.onnx._report import Contradiction, NodeReport, Note, Report
-from poolproof.onnx._verification import OutputComparison, Run, Verification, VerificationError
-from poolproof.onnx._verify import verify
+from poolproof.onnx._check.analysis import check
+from poolproof.onnx._check.report import Contradiction, NodeReport, Note, Report
+from poolproof.onnx._fix.rewriting import Change, FixResult, fix
+from poolproof.onnx._verify.comparison import verify
+from poolproof.onnx._verify.report import OutputComparison, Run, Verification, VerificationError
 
 __all__ = [
     "Change",

@@ -95,7 +95,7 @@ class SquareWindow {
     for (int j = 0; j < Size; ++j) {
       V& value = rows_[i][Op::is_sum ? j : 0];
       value = Op::is_sum ? hn::IfThenElseZero(real_[j], taps[j])
-                         : hn::IfThenElse(real_[j], hopeful_.join(j, value, taps[j]), value);
+                         : hn::IfThenElse(real_[j], speculative_.join(j, value, taps[j]), value);
     }
   }
 
@@ -106,14 +106,14 @@ class SquareWindow {
     for (int i = 0; i < Size; ++i) {
       POOLPROOF_UNROLL
       for (int j = 0; j < kept; ++j) {
-        result = Hopeful<Op, Size, D>::Quick::join(result, rows_[i][j]);
+        result = Speculative<Op, Size, D>::Quick::join(result, rows_[i][j]);
         if (i >= Stride) rows_[i - Stride][j] = rows_[i][j];
       }
     }
     return result;
   }
 
-  [[nodiscard]] HWY_INLINE bool holds() const { return hopeful_.holds(); }
+  [[nodiscard]] HWY_INLINE bool holds() const { return speculative_.holds(); }
 
  private:
   static constexpr int kept = Op::is_sum ? Size : 1;
@@ -121,7 +121,7 @@ class SquareWindow {
   V start_;
   hn::Mask<D> real_[Size];
   V rows_[Size][kept];
-  Hopeful<Op, Size, D> hopeful_;
+  Speculative<Op, Size, D> speculative_;
 };
 
 /// Whether `i` is in [0, end), by one comparison.
@@ -185,7 +185,7 @@ constexpr int group = 4;
 /// group overlaps, and fewer rows than a group go one by one.
 template <class T, class Op, class D>
 HWY_INLINE void maxima_along(const Rows<T>& rows, const T* input, Index first_tap, Index count,
-                             T* maxima, Hopeful<Op, group, D>& hopeful) {
+                             T* maxima, Speculative<Op, group, D>& speculative) {
   const D d;
   const Index gap = count < group ? 0 : 1;
   const Index step = rows.listed.steps[1];
@@ -203,7 +203,7 @@ HWY_INLINE void maxima_along(const Rows<T>& rows, const T* input, Index first_ta
       const auto real = next_tap(d, columns, width, 1);
       POOLPROOF_UNROLL
       for (int i = 0; i < group; ++i) {
-        const auto joined = hopeful.join(i, best[i], load_once(d, from + i * gap * step));
+        const auto joined = speculative.join(i, best[i], load_once(d, from + i * gap * step));
         best[i] = hn::IfThenElse(real, joined, best[i]);
       }
     }
@@ -254,7 +254,7 @@ HWY_NOINLINE bool pool_maxima(const Bands<T>& bands, const Band<T>& band) {
     hn::Store(start, d, maxima + i * n);
   }
   Strips<T, 1> strips(band, width);
-  Hopeful<Op, group, D> hopeful;
+  Speculative<Op, group, D> speculative;
   const Index begin = HWY_MAX(top, 0);
   for (Index plane = 0; plane < band.planes; ++plane) {
     const T* input = band.input + plane * listed.input_plane + begin * listed.steps[1];
@@ -262,11 +262,11 @@ HWY_NOINLINE bool pool_maxima(const Bands<T>& bands, const Band<T>& band) {
     for (Index next = 0; next < width; next += n) {
       const Index column = strips.start(next);
       maxima_along(bands.rows, input, column - bands.rows.pad, end - begin,
-                   maxima + (begin - top) * n, hopeful);
+                   maxima + (begin - top) * n, speculative);
       maxima_down(maxima, bands.kernel, count, output + column, width, strips);
     }
   }
-  return hopeful.holds();
+  return speculative.holds();
 }
 
 template <class T>

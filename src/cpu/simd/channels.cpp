@@ -38,7 +38,7 @@ HWY_INLINE bool pool_block(const Listed<T>& listed, CellWindows<T> cell, const T
   constexpr Index n = lanes_of<D>;
   constexpr bool careful = Vectors == 1;
   const D d;
-  Hopeful<Op, Vectors, D> hopeful;
+  Speculative<Op, Vectors, D> speculative;
   hn::Vec<D> results[Vectors];
   POOLPROOF_UNROLL
   for (auto& result : results) result = hn::Set(d, listed.start);
@@ -50,7 +50,7 @@ HWY_INLINE bool pool_block(const Listed<T>& listed, CellWindows<T> cell, const T
         POOLPROOF_UNROLL
         for (int i = 0; i < Vectors; ++i) {
           const auto tap = Op::is_sum ? hn::LoadU(d, taps + i * n) : load_once(d, taps + i * n);
-          results[i] = careful ? Op::join(results[i], tap) : hopeful.join(i, results[i], tap);
+          results[i] = careful ? Op::join(results[i], tap) : speculative.join(i, results[i], tap);
         }
         if (columns <= ahead.taps) prefetch_block<Vectors * n>(taps, ahead.distance);
         if (--columns == 0) break;
@@ -59,7 +59,7 @@ HWY_INLINE bool pool_block(const Listed<T>& listed, CellWindows<T> cell, const T
     }
     if (--slices == 0) break;
   }
-  if (!careful && !hopeful.holds()) return false;
+  if (!careful && !speculative.holds()) return false;
   if constexpr (Op::is_sum) {
     divide<Vectors>(listed, cell.depth->divisor, cell.height->divisor,
                     hn::Set(d, cell.width->divisor), results);

@@ -114,9 +114,12 @@ FoldKernel<T> choose(Fold rule, bool with_winners) {
       return with_winners ? fold<T, Greater, true> : fold<T, Greater>;
     case Fold::unless_less:
       return with_winners ? fold<T, UnlessLess, true> : fold<T, UnlessLess>;
-    default:
-      return fold<T, Sum<Plain<T>>>;
+    case Fold::add:
+    case Fold::add_float16:
+    case Fold::add_bfloat16:
+      break;
   }
+  return fold<T, Sum<Plain<T>>>;
 }
 
 FoldKernel<float> float_fold(Fold rule, bool winners) { return choose<float>(rule, winners); }

@@ -6,7 +6,7 @@
 #include <cstdint>
 #include <limits>
 
-#include <poolproof/detail/integer.hpp>
+#include <poolproof/core/integer.hpp>
 #include <poolproof/format.hpp>
 
 namespace poolproof::cpu::simd {

@@ -53,7 +53,7 @@ class StripPool {
       } while (--lines > 0);
       slice += listed.steps[0];
     } while (--slices > 0);
-    if (!careful && !hopeful_.holds()) return false;
+    if (!careful && !speculative_.holds()) return false;
     if constexpr (Op::is_sum) {
       divide<Streams>(listed, strip.depth->divisor, strip.height->divisor,
                       hn::LoadU(d, rows_.column_divisors + strip.column), results_);
@@ -108,7 +108,8 @@ class StripPool {
         // A sum that starts at +0 is never -0, so adding +0 changes nothing.
         results_[s] = hn::Add(results_[s], hn::IfThenElseZero(real, tap));
       } else {
-        const V joined = careful ? Op::join(results_[s], tap) : hopeful_.join(s, results_[s], tap);
+        const V joined =
+            careful ? Op::join(results_[s], tap) : speculative_.join(s, results_[s], tap);
         results_[s] = hn::IfThenElse(real, joined, results_[s]);
       }
     }
@@ -147,7 +148,7 @@ class StripPool {
   Index input_gap_;
   Index output_gap_;
   V results_[Streams];
-  Hopeful<Op, Streams, D> hopeful_;
+  Speculative<Op, Streams, D> speculative_;
 };
 
 template <class T, class Op, int Stride>

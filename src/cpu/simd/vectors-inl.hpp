@@ -355,13 +355,13 @@ HWY_INLINE void divide(const Listed<T>& listed, T depth, T height, V columns, V*
 /// `Count` running results that take one instruction for each tap. Where NaN must win, the taps
 /// are also summed on the side, and a sum that is NaN calls for another go with `Op` itself.
 template <class Op, int Count, class D>
-struct Hopeful {
+struct Speculative {
   static constexpr bool probes = std::is_same_v<Op, GreaterOrNan>;
   using Quick = std::conditional_t<probes, Greater, Op>;
 
   hn::Vec<D> sums[Count];
 
-  HWY_INLINE Hopeful() {
+  HWY_INLINE Speculative() {
     POOLPROOF_UNROLL
     for (auto& sum : sums) sum = hn::Zero(D());
   }

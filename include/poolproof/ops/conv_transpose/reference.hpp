@@ -1,0 +1,56 @@
+// The reference's transposed convolution: one output at a time, with no shortcuts.
+#pragma once
+
+#include <poolproof/core/conv_plan.hpp>
+#include <poolproof/core/elements.hpp>
+#include <poolproof/ops/reference_grid.hpp>
+
+#if defined(__clang__)
+#pragma float_control(precise, on, push)
+#endif
+
+namespace poolproof::detail::reference_kernels {
+
+/// The input that tap `q` carries to output `j`, or -1.
+inline Index source_of(const ConvAxis& axis, Index j, Index q) {
+  const Index scaled = j + axis.begin - q * axis.dilation;
+  const bool exists = scaled >= 0 && scaled % axis.stride == 0 && scaled / axis.stride < axis.input;
+  return exists ? scaled / axis.stride : -1;
+}
+
+/// Sums in double, where the products of every narrower type are exact, and adds the bias last.
+template <class T>
+void conv_transpose(const ConvPlan& plan, const T* input, const T* weight, const T* bias,
+                    T* output) {
+  const auto widen = [](T value) { return static_cast<double>(static_cast<Wide<T>>(value)); };
+  const Index inputs_per_group = plan.input_channels / plan.groups;
+  const Index outputs_per_group = plan.output_channels / plan.groups;
+  const Grid from = input_grid(plan, plan.input_channels);
+  const Grid to = output_grid(plan, plan.output_channels);
+  const Grid kernel{{1, 1, plan.axis[0].kernel, plan.axis[1].kernel, plan.axis[2].kernel}};
+  const Grid weights{
+      {plan.input_channels, outputs_per_group, kernel.size.d, kernel.size.h, kernel.size.w}};
+  to.for_each([&](const Position& at) {
+    const Index first_channel = at.c / outputs_per_group * inputs_per_group;
+    const Index within_group = at.c % outputs_per_group;
+    double total = 0;
+    kernel.for_each([&](const Position& tap) {
+      const Index d = source_of(plan.axis[0], at.d, tap.d);
+      const Index h = source_of(plan.axis[1], at.h, tap.h);
+      const Index w = source_of(plan.axis[2], at.w, tap.w);
+      if (d < 0 || h < 0 || w < 0) return;
+      for (Index c = first_channel; c < first_channel + inputs_per_group; ++c) {
+        total += widen(input[from.offset({at.n, c, d, h, w})]) *
+                 widen(weight[weights.offset({c, within_group, tap.d, tap.h, tap.w})]);
+      }
+    });
+    if (bias != nullptr) total += widen(bias[at.c]);
+    output[to.offset(at)] = static_cast<T>(static_cast<Wide<T>>(total));
+  });
+}
+
+}  // namespace poolproof::detail::reference_kernels
+
+#if defined(__clang__)
+#pragma float_control(pop)
+#endif

@@ -1,0 +1,31 @@
+// Every operator.
+#pragma once
+
+#include <variant>
+
+#include <poolproof/ops/average_pool/attributes.hpp>
+#include <poolproof/ops/conv/attributes.hpp>
+#include <poolproof/ops/conv_transpose/attributes.hpp>
+#include <poolproof/ops/lp_pool/attributes.hpp>
+#include <poolproof/ops/max_pool/attributes.hpp>
+#include <poolproof/ops/max_unpool/attributes.hpp>
+
+namespace poolproof::detail {
+
+// clang-format off
+using AnyAttributes = std::variant<
+    torch::AvgPool, torch::AdaptiveAvgPool, onnx::AveragePool, onnx::GlobalAveragePool,
+    torch::MaxPool, torch::AdaptiveMaxPool, onnx::MaxPool, onnx::GlobalMaxPool,
+    torch::Conv, onnx::Conv,
+    torch::ConvTranspose, onnx::ConvTranspose,
+    torch::LpPool, onnx::LpPool, onnx::GlobalLpPool,
+    torch::MaxUnpool, onnx::MaxUnpool>;
+// clang-format on
+
+template <class T>
+concept TorchAttributes = (Operator<T>::info.dialect == Dialect::torch);
+
+template <class T>
+concept OnnxAttributes = (Operator<T>::info.dialect == Dialect::onnx);
+
+}  // namespace poolproof::detail

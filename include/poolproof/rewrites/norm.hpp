@@ -1,0 +1,31 @@
+// What turns Lp pooling into an average or a maximum: the nodes before the pool, and those after
+// it.
+#pragma once
+
+#include <poolproof/core/pool_plan.hpp>
+#include <poolproof/rewrites/builder.hpp>
+
+namespace poolproof::detail::rewrites {
+
+inline Value raised(Builder& graph, const Value& x, double exponent) {
+  return exponent == 1 ? x : graph.node("Pow", {x, graph.real(exponent)});
+}
+
+inline Value scaled(Builder& graph, const Value& x, double factor) {
+  return factor == 1 ? x : graph.node("Mul", {x, graph.real(factor)});
+}
+
+inline Value powers(Builder& graph, Value x, const PoolPlan& norm) {
+  if (norm.magnitudes) x = graph.node("Abs", {x});
+  return norm.extreme != 0 ? scaled(graph, x, norm.extreme) : raised(graph, x, norm.power);
+}
+
+/// `pooled` is the average of the powers if the norm `scales`, and otherwise their sum.
+inline Value root(Builder& graph, const Value& pooled, const PoolPlan& norm) {
+  if (norm.extreme != 0) return scaled(graph, pooled, norm.extreme);
+  return raised(graph,
+                scaled(graph, pooled, norm.scales ? static_cast<double>(norm.kernel_taps()) : 1),
+                1 / norm.power);
+}
+
+}  // namespace poolproof::detail::rewrites

@@ -1,0 +1,85 @@
+// What a runtime has to tell the rest of the library, which knows it by nothing else.
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string_view>
+
+#include <poolproof/ops/translate.hpp>
+#include <poolproof/plan.hpp>
+#include <poolproof/runtime.hpp>
+
+namespace poolproof::detail {
+
+/// A layer in the runtime's own dialect, on a checked input that has a batch axis.
+struct Query {
+  const Layer& layer;
+  const Shape& input;
+  const Target& target;
+  Format format;
+  bool batched;  ///< Whether the caller's input had that axis.
+};
+
+/// What a runtime's rules ask about sizes beyond the usual size formulas, for one node. A question
+/// that is missing here makes every-size answers wrong. Each list holds limits: the rules may tell
+/// the sizes up to a limit from those above it.
+struct SizeDependence {
+  Dims lengths{};  ///< On the input's size along any spatial axis.
+  Dims kernels{};  ///< On the kernel of a sliding pool, which for adaptive pooling grows with the
+                   ///< input.
+  Dims rows{};     ///< On the padded length of the last axis of a pool of two or three axes.
+  Index row_stride = max_extent;  ///< `rows` matter only up to this stride.
+  Dims planes{};                  ///< On the cells of an input plane. They must be small.
+  Dims unpooled_planes{};         ///< On the cells of an output plane without output_shape.
+  Dims channel_blocks{};          ///< The rules ask whether each of these divides the channels.
+  Index channel_vector = 0;  ///< They treat whole vectors of this many channels, or fewer, apart.
+  bool float_sizes = false;  ///< They compute pooled sizes in float32.
+};
+
+/// The node that an optimiser makes of a zero Pad and the pool behind it, if it fuses them.
+using PadFuser = std::optional<Layer> (*)(const Layer& pool, const Dims& zero_pad, const Target&);
+
+struct Runtime {
+  RuntimeInfo info;
+
+  /// How its rules are known in general. One plan may know better, or less.
+  Evidence (*evidence)(const Target&) = must_be_given<decltype(evidence)>();
+  /// Its sizes, refusals, element types and arithmetic. An ONNX runtime uses `plan_node`.
+  Result<Plan> (*plan)(const Query&) = must_be_given<decltype(plan)>();
+  /// For adaptive pooling the node is `global`, and has no kernel.
+  SizeDependence (*size_dependence)(const Node&,
+                                    const Target&) = must_be_given<decltype(size_dependence)>();
+
+  /// Whether a rewrite may use an entry of `rewrites::features` on it.
+  bool (*has_feature)(std::string_view, Version) = must_be_given<decltype(has_feature)>();
+  /// Whether its CumSum is known to add from left to right, which exact rewrites rely on.
+  bool adds_in_order = must_be_given<bool>();
+  /// Null if it fuses no Pad into a pool.
+  PadFuser fuse_pad = must_be_given<PadFuser>();
+};
+
+/// The `Runtime::plan` of rules that read a checked node.
+template <Result<Plan> (*Rules)(const Node&, const Target&)>
+constexpr Result<Plan> plan_node(const Query& query) {
+  const int opset = query.target.opset();
+  if (opset < 1) return invalid({"opset"}, " is ", opset, ", but starts at 1");
+  Node node;
+  POOLPROOF_TRY(read_layer_node(query.layer, query.input, opset, query.format, node));
+  return Rules(node, query.target);
+}
+
+/// `measured` for a version that names one of the `recorded` releases, and `assumed` otherwise.
+constexpr Evidence measured_if_among(std::span<const Version> recorded, Version version) {
+  for (const Version release : recorded) {
+    if (names(version, release)) return Evidence::measured;
+  }
+  return Evidence::assumed;
+}
+
+constexpr SizeDependence formulas_only(const Node& /*node*/, const Target& /*target*/) {
+  return {};
+}
+constexpr bool every_feature(std::string_view /*feature*/, Version /*version*/) { return true; }
+constexpr bool no_feature(std::string_view /*feature*/, Version /*version*/) { return false; }
+
+}  // namespace poolproof::detail

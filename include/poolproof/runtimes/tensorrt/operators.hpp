@@ -1,0 +1,63 @@
+// What TensorRT's parser has of the operators that rewrites are made of.
+#pragma once
+
+#include <string_view>
+
+#include <poolproof/target.hpp>
+
+namespace poolproof::detail::tensorrt_rules {
+
+struct Supported {
+  std::string_view feature;
+  /// The oldest of the parser's operator tables 5.1, 8.0 and 8.4 that has it. For the Lp pools, the
+  /// oldest parser whose source has them.
+  Version since;
+};
+
+inline constexpr Supported supported[] = {
+    {"Abs", {5, 0}},
+    {"Add", {5, 0}},
+    {"AveragePool", {5, 0}},
+    {"Cast", {5, 1}},
+    {"Concat", {5, 0}},
+    {"Conv", {5, 0}},
+    {"ConvTranspose", {5, 0}},
+    {"CumSum", {8, 0}},
+    {"Div", {5, 0}},
+    {"Expand", {8, 0}},
+    {"Gather", {5, 0}},
+    {"GlobalAveragePool", {5, 0}},
+    {"GlobalLpPool", {7, 0}},
+    {"GlobalMaxPool", {5, 0}},
+    {"Greater", {8, 0}},
+    {"Identity", {5, 0}},
+    {"Less", {8, 0}},
+    {"LpPool", {7, 2}},
+    {"MaxPool", {5, 0}},
+    {"Mul", {5, 0}},
+    {"Pad", {5, 0}},
+    {"Pad beyond zeros on the last two axes", {8, 4}},
+    {"Pow", {5, 0}},
+    {"Range", {8, 0}},
+    {"ReduceMax", {5, 0}},
+    {"ReduceMean", {5, 0}},
+    {"ReduceSum", {5, 0}},
+    {"Reshape", {5, 0}},
+    {"ScatterElements", {8, 4}},
+    {"Shape", {8, 0}},  // Listed earlier, but for static shapes only.
+    {"Slice", {5, 0}},
+    {"Squeeze", {5, 0}},
+    {"Sub", {5, 0}},
+    {"Transpose", {5, 0}},
+    {"Unsqueeze", {5, 0}},
+    {"Where", {8, 0}},
+};
+
+constexpr bool has_feature(std::string_view feature, Version version) {
+  for (const Supported& entry : supported) {
+    if (entry.feature == feature) return at_least(version, entry.since);
+  }
+  return false;
+}
+
+}  // namespace poolproof::detail::tensorrt_rules

@@ -1,0 +1,1 @@
+"""Step 1: reading and writing a model, and what its file records."""

@@ -1,0 +1,194 @@
+"""Runs a model as it is meant: its layers with our kernels, the rest on ONNX Runtime.
+
+The nodes between two layers run as a small model of their own with the optimiser off, so nothing
+is fused into a layer and no declared or inferred shape has a say.
+"""
+
+from collections import ChainMap, Counter
+from collections.abc import Mapping
+from dataclasses import replace
+from itertools import groupby
+from typing import Any
+
+import numpy as np
+from onnx import FunctionProto, GraphProto, NodeProto, TypeProto, helper, numpy_helper
+
+from poolproof import _core, _kernels
+from poolproof._core import Target
+from poolproof._error import Error, RunError
+from poolproof._runtimes.onnxruntime_cpu import Session
+from poolproof.onnx._io import graph as graphs
+from poolproof.onnx._io.file import Model
+from poolproof.onnx._shapes.hints import Hints
+from poolproof.onnx._shapes.intended import IntendedLayer, intended_layer, is_site
+from poolproof.onnx._shapes.layers import UncheckedError, is_plain_conv
+from poolproof.onnx._shapes.scopes import Scope, Step, function_scope, subgraph_scope
+from poolproof.onnx._shapes.values import MAX_DATA, Place, Value
+from poolproof.onnx._verify.control_flow import run_control_flow
+
+Arrays = ChainMap[str, Any]
+
+# From this opset on, the specification has PyTorch's windows.
+_LIKE_TORCH = Target("onnx", opset=22)
+
+
+def _type_of(value: Any) -> TypeProto:
+    if isinstance(value, list):
+        return helper.make_sequence_type_proto(_type_of(value[0] if value else np.float32(0)))
+    return helper.make_tensor_type_proto(helper.np_dtype_to_tensor_dtype(value.dtype), None)
+
+
+def _value_of(array: Any) -> Value:
+    if not isinstance(array, np.ndarray):
+        return Value()
+    data = array if array.size <= MAX_DATA else None
+    return Value(helper.np_dtype_to_tensor_dtype(array.dtype), array.shape, data)
+
+
+class Reference:
+    """A model, ready to run. `run` raises `RunError` for an input that it does not take."""
+
+    def __init__(self, model: Model, hints: Hints) -> None:
+        self._hints = hints
+        self._proto = model.with_weights()
+        self._functions = {graphs.function_key(f): f for f in self._proto.functions}
+        self._sessions: dict[tuple[Place, str], Session] = {}
+        self._weights: dict[Place, dict[str, Any]] = {}
+
+    def run(self, feeds: Mapping[str, Any]) -> list[Any]:
+        scope = Scope(self._proto.graph, graphs.opsets(self._proto.opset_import))
+        return self._run(scope, ChainMap(dict(feeds)))
+
+    def _is_ours(self, node: NodeProto) -> bool:
+        """Whether the node is a layer, calls a function, or has either in a subgraph."""
+        if graphs.call_key(node) in self._functions:
+            return True
+        if is_site(node):
+            return not is_plain_conv(node)
+        return any(self._is_ours(n) for graph in graphs.subgraphs(node) for n in graph.node)
+
+    def _run(self, scope: Scope, arrays: Arrays) -> list[Any]:
+        body = scope.body
+        if isinstance(body, GraphProto):
+            if scope.place not in self._weights:
+                self._weights[scope.place] = {
+                    t.name: numpy_helper.to_array(t) for t in body.initializer
+                }
+            arrays.update(
+                {k: v for k, v in self._weights[scope.place].items() if k not in arrays.maps[0]}
+            )
+        order = graphs.running_order(body.node, arrays)
+        steps = [Step(scope, i, _resolved(body.node[i], scope), []) for i in order]
+        for ours, group in groupby(steps, lambda step: self._is_ours(step.node)):
+            if not ours:
+                self._on_runtime(list(group), arrays)
+            for step in group if ours else ():
+                given = [arrays.get(name) for name in step.node.input]
+                arrays.update(zip(step.node.output, self._step(step, given, arrays), strict=False))
+                arrays.pop("", None)
+        return [arrays[name] for name in graphs.output_names(body)]
+
+    def _on_runtime(self, steps: list[Step], arrays: Arrays) -> None:
+        scope, nodes = steps[0].scope, [step.node for step in steps]
+        made = {name for node in nodes for name in node.output if name}
+        read = Counter(name for node in nodes for name in graphs.reads(node))
+        outputs = sorted(name for name in made if scope.uses[name] > read[name])
+        if not outputs:
+            return
+        # An optional input that the call of a function leaves out.
+        absent = {name for name in read if name not in made and arrays.get(name) is None}
+        feeds = {name: arrays[name] for name in read if name not in made and name not in absent}
+        types = {name: _type_of(array) for name, array in feeds.items()}
+        # Only a Conv's pads can differ from one run to the next.
+        key = steps[0].place, str(graphs.attribute(nodes[0], "pads"))
+        if key not in self._sessions:
+            graph = helper.make_graph(
+                nodes,
+                "part",
+                [helper.make_value_info(name, type_) for name, type_ in types.items()],
+                [helper.make_empty_tensor_value_info(name) for name in outputs],
+            )
+            for node in graph.node:
+                node.name = ""
+                node.input[:] = ["" if name in absent else name for name in node.input]
+            imports = [helper.make_opsetid(*entry) for entry in scope.opsets.items()]
+            part = helper.make_model(
+                graph, opset_imports=imports, ir_version=self._proto.ir_version
+            )
+            self._sessions[key] = Session(part.SerializeToString(), optimize=False)
+        arrays.update(zip(outputs, self._sessions[key].run(feeds), strict=True))
+
+    def _step(self, step: Step, given: list[Any], arrays: Arrays) -> list[Any]:
+        node = step.node
+        function = self._functions.get(graphs.call_key(node))
+        if function is not None:
+            return self._call(step, function, given)
+        if is_site(node):
+            return self._layer(replace(step, inputs=[_value_of(a) for a in given]), given, arrays)
+
+        def run_subgraph(branch: int, inputs: list[Any]) -> list[Any]:
+            scope = subgraph_scope(step, branch)
+            named = dict(zip(graphs.input_names(scope.body), inputs, strict=False))
+            return self._run(scope, arrays.new_child(named))
+
+        return run_control_flow(node, given, run_subgraph)
+
+    def _call(self, step: Step, function: FunctionProto, given: list[Any]) -> list[Any]:
+        inputs = dict.fromkeys(function.input) | dict(zip(function.input, given, strict=False))
+        return self._run(function_scope(step, function), ChainMap(inputs))
+
+    def _layer(self, step: Step, given: list[Any], arrays: Arrays) -> list[Any]:
+        try:
+            intended = intended_layer(step, self._hints)
+        except (UncheckedError, Error) as error:
+            raise RunError(f"node '{step.name}': {error}") from None
+        if intended.layer.operation == "conv":
+            self._on_runtime([replace(step, node=_with_plain_pads(step.node, intended))], arrays)
+            return []
+        transposes = intended.layer.operation == "conv_transpose"
+        weight, bias = [*given[1:], None, None][:2] if transposes else (None, None)
+        # The plain loops of the reference would take minutes on a real decoder.
+        threads = _kernels.get_num_threads() if transposes else None
+        x = np.ascontiguousarray(given[0])
+        try:
+            if intended.layer.operation == "max_unpool":
+                return [_core.unpool(intended.layer, intended.baseline, x, given[1])]
+            outputs = list(_core.run(intended.layer, intended.baseline, x, weight, bias, threads))
+            by_text = intended.baseline.framework == "onnx" and not transposes
+            if by_text and np.isnan(outputs[0]).any() and np.isfinite(x).all():
+                raise Error("a window holds no input, so the specification gives it no value")
+            if (
+                intended.node
+                and intended.node.has_indices
+                and intended.baseline.framework == "torch"
+            ):
+                # A MaxPool node numbers positions across the tensor, and PyTorch within a plane.
+                outputs[1] = _core.run(intended.node, _LIKE_TORCH, x, None, None, None)[1]
+        except Error as error:
+            raise RunError(f"node '{step.name}': {error}") from None
+        return outputs
+
+
+def _resolved(node: NodeProto, scope: Scope) -> NodeProto:
+    """The node with the caller's attributes, in its subgraphs too."""
+    node = graphs.with_arguments(node, scope.arguments)
+    if not scope.arguments or not graphs.subgraphs(node):
+        return node
+    copy = NodeProto()
+    copy.CopyFrom(node)
+    for graph in graphs.subgraphs(copy):
+        for inner in graph.node:
+            resolved = _resolved(inner, scope)
+            if resolved is not inner:
+                inner.CopyFrom(resolved)
+    return copy
+
+
+def _with_plain_pads(node: NodeProto, intended: IntendedLayer) -> NodeProto:
+    """A Conv with the padding that is meant, so that the runtime has none to work out."""
+    shape = [size for size in intended.input if isinstance(size, int)]
+    plan = _core.plan(intended.layer, shape, intended.baseline, intended.dtype)
+    begins, ends = zip(*map(plan.margins, range(len(shape) - 2)), strict=True)
+    plain = helper.make_node("Conv", node.input, node.output, pads=[*begins, *ends])
+    plain.attribute.extend(a for a in node.attribute if a.name not in ("auto_pad", "pads"))
+    return plain

@@ -1,0 +1,14 @@
+// The operators that have no tuned kernel, and run the reference's under the library's flags.
+#pragma once
+
+#include <poolproof/plan.hpp>
+#include <poolproof/result.hpp>
+#include <poolproof/view.hpp>
+
+namespace poolproof::cpu {
+
+// Both require checked buffers.
+void reference_lp_pool(const Plan& plan, ConstView input, View output);
+Status reference_unpool(const Plan& plan, ConstView input, ConstView indices, View output);
+
+}  // namespace poolproof::cpu
