@@ -49,8 +49,12 @@ Status check_reachable(std::string_view role, const ConstView& view, cudaStream_
 
 Status pool(const Plan& plan, ConstView input, View output, View indices, const Options& options) {
   POOLPROOF_TRY(detail::check_pool_buffers(plan, input, output, indices));
-  if (plan.operation() == Operation::lp_pool) {
-    return Error::unsupported({"layer"}, " is Lp pooling, which has no CUDA kernel");
+  switch (detail::PlanAccess::pool(plan).reduction) {
+    case detail::Reduction::norm:
+      return Error::unsupported({"layer"}, " is Lp pooling, which has no CUDA kernel");
+    case detail::Reduction::average:
+    case detail::Reduction::maximum:
+      break;  // The kernels know these two alone.
   }
   if (output.size() == 0) return {};
   POOLPROOF_TRY(check_reachable("input", input, options.stream));

@@ -127,7 +127,8 @@ constexpr Outcome compare_convolutions(const Plan& expected, const Plan& actual)
 }
 
 constexpr Outcome compare_unpooling(const Plan& expected, const Plan& actual) {
-  if (expected.index_limit() == actual.index_limit() || element_count(expected.input_shape()) == 0)
+  if (PlanAccess::unpool(expected).index_limit() == PlanAccess::unpool(actual).index_limit() ||
+      element_count(expected.input_shape()) == 0)
     return {};
   return {Verdict::windows, Cause::unpool_index_numbering, 0,
           Dims::repeat(expected.spatial_rank(), 0)};

@@ -140,9 +140,10 @@ class Plan {
     return is_pool() && detail::has_empty_window(pool());
   }
 
-  /// Unpooling takes indices from 0 up to, but not including, this. It is 0 for other layers.
+  /// Unpooling takes indices from 0 up to, but not including, this. It is 0 for other layers, and
+  /// without values.
   [[nodiscard]] constexpr Index index_limit() const {
-    return is_unpool() ? unpool().index_limit() : 0;
+    return is_unpool() && has_values() ? unpool().index_limit() : 0;
   }
 
   /// Whether the layer has a second output with the position of each maximum.

@@ -63,6 +63,7 @@ Status pool(const Plan& plan, ConstView input, View output, View indices = {}) {
 /// Runs an unpooling plan. `indices` is int64, and has the input's shape and layout.
 ///
 /// It also fails, and writes nothing, if an index is negative or not below `plan.index_limit()`.
+/// Like PyTorch, its plans do not look at the indices if the output is empty.
 template <bool Exact = POOLPROOF_EXACT_ARITHMETIC>
 Status unpool(const Plan& plan, ConstView input, ConstView indices, View output) {
   POOLPROOF_TRY(detail::check_unpool_buffers(plan, input, indices, output));

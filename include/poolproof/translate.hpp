@@ -3,6 +3,7 @@
 
 #include <poolproof/layer.hpp>
 #include <poolproof/ops/translate.hpp>
+#include <poolproof/plan.hpp>
 #include <poolproof/result.hpp>
 
 namespace poolproof {

@@ -203,10 +203,20 @@ Status compute(const Options& o, Operands& operands, RunOutput& output) {
   POOLPROOF_TRY(indices);
   const Result<Tensor> input = std::move(operands.input).take(plan.format());
   POOLPROOF_TRY(input);
-  POOLPROOF_TRY(is_pooling(plan.operation()) ? pool(o, plan, *input, *values, *indices)
-                : is_convolution(plan.operation())
-                    ? conv_transpose(o, plan, *input, operands, *values)
-                    : unpool(o, plan, *input, operands, *values));
+  switch (plan.operation()) {
+    case Operation::average_pool:
+    case Operation::max_pool:
+    case Operation::lp_pool:
+      POOLPROOF_TRY(pool(o, plan, *input, *values, *indices));
+      break;
+    case Operation::conv:
+    case Operation::conv_transpose:
+      POOLPROOF_TRY(conv_transpose(o, plan, *input, operands, *values));
+      break;
+    case Operation::max_unpool:
+      POOLPROOF_TRY(unpool(o, plan, *input, operands, *values));
+      break;
+  }
   POOLPROOF_TRY(keep_contiguous(std::move(values), output.values));
   return keep_contiguous(std::move(indices), output.indices);
 }

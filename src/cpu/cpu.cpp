@@ -44,9 +44,13 @@ POOLPROOF_EXPORT Status pool(const Plan& plan, ConstView input, View output, Vie
   POOLPROOF_TRY(check(options));
   if (output.size() == 0) return {};
   const detail::DefaultFloatState state;
-  if (plan.operation() == Operation::lp_pool) {
-    reference_lp_pool(plan, input, output);
-    return {};
+  switch (detail::PlanAccess::pool(plan).reduction) {
+    case detail::Reduction::norm:
+      reference_lp_pool(plan, input, output);
+      return {};
+    case detail::Reduction::average:
+    case detail::Reduction::maximum:
+      break;  // The tuned kernels know these two alone.
   }
   const PoolCall call{detail::PlanAccess::pool(plan), input.data(), output.data(),
                       static_cast<std::int64_t*>(indices.data()),

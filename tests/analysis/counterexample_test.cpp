@@ -59,6 +59,45 @@ TEST_CASE("the counterexample of two layers is as small as brute force finds it"
   CHECK(later >= 30);
 }
 
+/// Nodes that the specification takes on inputs too small for a window, or with windows in the
+/// pads.
+Layer small_node(testing::RandomLayers& random, Index kind) {
+  const auto pair = [&](Index least, Index most) {
+    return Dims{random.one_in(4) ? random.between(least, most) : most, most};
+  };
+  Dims pads = {2, 1, 0, 0};
+  pads[static_cast<int>(random.between(0, 3))] = random.between(0, 2);
+  if (random.one_in(3)) pads = {pads[2], pads[3], pads[0], pads[1]};
+  if (kind == 0)
+    return onnx::AveragePool{{1, 2}, pair(1, 3), pads, {}, {}, 1, random.between(0, 1)};
+  if (kind == 1) return onnx::LpPool{{4, 4}, pair(1, 2), pads, {}, {}, 0, random.between(1, 2)};
+  if (kind == 2) return onnx::Conv{.weight = {2, 2, 4, 4}, .pads = pads};
+  if (random.one_in(2)) return torch::max_unpool2d({2, 2, 1});
+  return onnx::MaxUnpool{{2, 2}, {2, 2}, random.one_in(2) ? pads : Dims{1, 1, 1, 1}};
+}
+
+TEST_CASE("an axis with no output, or none that reads input, hides no difference") {
+  testing::RandomLayers random(2);
+  int agreeing = 0;
+  for (int round = 0; round < 2000; ++round) {
+    const Layer a = small_node(random, round % 4);
+    const Layer b = small_node(random, round % 4);
+    const LayerOnTarget x{a, own_target(a, 22)};
+    const LayerOnTarget y{b, own_target(b, 22)};
+    CAPTURE(to_string(a), to_string(b));
+    bool differs = false;
+    for (Index cell = 0; cell < 144; ++cell) {
+      const Shape shape{1, 2, cell / 12 + 1, cell % 12 + 1};
+      const Result<Plan> p = plan(a, shape, x.target);
+      const Result<Plan> q = plan(b, shape, y.target);
+      differs = differs || (p && q && is_finding(compare(*p, *q)->verdict()));
+    }
+    REQUIRE(find_counterexample(x, y, {{1, 2, 1, 1}, {1, 2, 12, 12}})->has_value() == differs);
+    agreeing += differs ? 0 : 1;
+  }
+  CHECK(agreeing >= 100);
+}
+
 TEST_CASE("a difference that shows only far past the kernel, and on one axis, is found") {
   // Both give one window until a second one fits.
   const Layer meant = torch::avg_pool2d({.kernel_size = 2, .stride = Dims{2, 500}});

@@ -76,6 +76,14 @@ TEST_CASE("it gets rewrites where it needs them, made of the operators that it h
   CHECK(!rewrite(torch::adaptive_avg_pool1d({3}), Shape{1, 1, 8}, target, {.exact = true}));
 }
 
+TEST_CASE("its fusion is judged past its threshold too") {
+  const Layer average = torch::avg_pool1d({.kernel_size = 3});
+  const Target target = *parse_target("toy");
+  CHECK(!is_finding(pad_fusion(average, {{1, 1, 3}, {1, 1, 900}}, {1, 1}, target)->verdict()));
+  CHECK(pad_fusion(average, any_length, {1, 1}, target)->verdict() == Verdict::refused);
+  CHECK(rewrite(average, any_length, target, {.zero_pad = {1, 1}})->needed());
+}
+
 TEST_CASE("it changes no rewrite for another target") {
   CHECK(!rewrite(pool, any_length, Target::onnxruntime().with_opset(22), {.portable = true})
              ->needed());

@@ -45,10 +45,12 @@ def run_torch(case: Case) -> list[Array]:
     try:
         result = function(x, **arguments)
         if weight is not None and is_unreliable_on_onednn(case, result):
-            with torch.backends.mkldnn.flags(enabled=False, allow_tf32=None):
-                result = function(x, **arguments)
+            torch.backends.mkldnn.enabled = False
+            result = function(x, **arguments)
     except (RuntimeError, ValueError, IndexError, ZeroDivisionError) as error:
         raise RefusedError(error) from error
+    finally:
+        torch.backends.mkldnn.enabled = True
     outputs = result if isinstance(result, tuple) else [result]
     if min(outputs[0].shape) < 0:
         raise RefusedError("the result has a negative size, and so cannot be read")

@@ -85,6 +85,78 @@ def test_a_hint_tells_that_the_indices_are_pytorchs():
         poolproof.onnx.check(round_trip((2, 3, 4, 4)), hints=hints)
 
 
+def unpooling(shape, output_shape=None, **attributes):
+    """An unpooling node whose indices are an input."""
+    inputs = "x,i,shape" if output_shape else "x,i"
+    return model_of(
+        [node("MaxUnpool", inputs, "y", "unpool", **POOL, **attributes)],
+        shape,
+        inputs=[value("i", shape, onnx.TensorProto.INT64)],
+        constants=output_shape and {"shape": np.array(output_shape)},
+    )
+
+
+def test_an_empty_output_at_the_smallest_size_hides_nothing_from_a_hint():
+    model = unpooling(DYNAMIC, pads=[1, 1, 1, 1])
+    report = poolproof.onnx.check(model, hints={"unpool": "MaxUnpool2d(2, 2, 1)"})
+    assert [n.verdict for n in report.findings] == ["windows"]
+
+
+def test_a_hint_without_output_size_keeps_the_nodes():
+    y, i = poolproof.max_pool2d(normal(1, 2, 5, 5), 2, ceil_mode=True, return_indices=True)
+    hints = {"unpool": "MaxUnpool2d(2)"}
+    fixed = poolproof.onnx.fix(unpooling(y.shape, [1, 2, 5, 5]), hints=hints)
+    expected = poolproof.max_unpool2d(y, i, 2, output_size=(5, 5))
+    np.testing.assert_array_equal(run(fixed.model, y, i=i), expected, strict=True)
+    assert poolproof.onnx.check(fixed.model, hints=hints).ok
+
+
+def test_a_fixed_output_shape_on_a_dynamic_batch_is_not_clean():
+    (found,) = poolproof.onnx.check(unpooling(("n", 2, 2, 2), [1, 2, 4, 4])).findings
+    assert "any other batch" in found.cause
+
+
+@pytest.mark.parametrize(
+    ("shape", "attributes", "ok"),
+    [
+        ((1, 2, 4, 4), {}, True),
+        ((1, 2, 5, 4), {}, False),
+        ((1, 2, 5, 6), {"ceil_mode": 1}, False),
+        ((1, 2, 4, 6), {"storage_order": 1}, False),
+        (DYNAMIC, {}, False),
+    ],
+)
+def test_indices_must_be_read_as_they_were_written(shape, attributes, ok):
+    nodes = [
+        node("MaxPool", "x", "p,i", "pool", **POOL, **attributes),
+        node("Identity", "i", "j"),
+        node("MaxUnpool", "p,j", "y", "unpool", **POOL),
+    ]
+    findings = poolproof.onnx.check(model_of(nodes, shape)).findings
+    assert [n.cause_id for n in findings] == ([] if ok else ["unpool_index_source"])
+
+
+def test_a_hinted_lp_pool_stays_fixed():
+    model = model_of([node("LpPool", "x", "y", "pool", **POOL)], (1, 1, 4, 4))
+    fixed = poolproof.onnx.fix(model, hints={"pool": "lp_pool2d(2, 1, 2, ceil_mode=True)"})
+    assert fixed.ok
+    assert poolproof.onnx.fix(fixed.model).changes == ()
+    x = normal(1, 1, 4, 4)
+    assert_close(run(fixed.model, x), poolproof.lp_pool2d(x, 2, 1, 2, ceil_mode=True))
+
+
+def test_fix_survives_probing_a_size_that_is_too_small_for_a_rewritten_layer():
+    windows = {"kernel_shape": [4], "strides": [3], "dilations": [2], "auto_pad": "VALID"}
+    nodes = [
+        node("LpPool", "x", "t", "pool", ceil_mode=1, **windows),
+        node("Shape", "t", "shape"),
+        node("Reshape", "t,shape", "y"),
+    ]
+    fixed = poolproof.onnx.fix(model_of(nodes, (1, 2, "length"), opset=19))
+    assert fixed.ok
+    assert run(fixed.model, normal(1, 2, 11)).shape == (1, 2, 2)
+
+
 def test_a_hinted_layer_is_compared_at_every_size():
     """The two differ only where the height and the width are far apart."""
     pool = node("MaxPool", "x", "y", "pool", kernel_shape=[1, 2], strides=[1, 301])
@@ -182,8 +254,7 @@ def test_unpool_functions_and_rewrites_give_pytorchs_bits():
         np.testing.assert_array_equal(
             getattr(poolproof, name)(y, i, *arguments), expected, strict=True
         )
-        varying = y.ndim - rank if sized else y.ndim
-        sizes = (*[None] * varying, *y.shape[varying:]) if dynamic else y.shape
+        sizes = [None] * y.ndim if dynamic else y.shape
         found = rewrite(f"{name}{arguments}", sizes, RUNTIME, opset=opset, dtype=x.dtype)
         actual = run_rewrite(found, {"X": y.numpy(), "I": i.numpy()}, dynamic)
         np.testing.assert_array_equal(actual, expected, err_msg=str(found), strict=True)

@@ -34,7 +34,8 @@ struct Thresholds {
   Index channel_vector = 0;
   bool float_sizes = false;
 
-  void add(const Target& target, const Node& node) {
+  void add(const Target& target, Node node) {
+    node.opset = target.opset();
     add(runtime_of(target).size_dependence(node, target));
   }
 
@@ -283,7 +284,11 @@ inline SizePattern spatial_pattern(const Layer& layer, const Node& node, int i,
 inline Status read_geometry(Layer layer, Shape input, Format format, Node& node) {
   POOLPROOF_TRY(add_batch_axis(layer, input));
   if (layer.is_adaptive()) {
-    node = {.operation = layer.operation(), .input = input, .format = format, .global = true};
+    node = {.operation = layer.operation(),
+            .input = input,
+            .format = format,
+            .global = true,
+            .indices = has_indices(layer)};
     return {};
   }
   // PyTorch holds the size that is asked for against the input's.

@@ -5,6 +5,7 @@
 
 #include <vector>
 
+#include <poolproof/analysis/size_patterns.hpp>
 #include <poolproof/rewrites/operators.hpp>
 #include <poolproof/rules.hpp>
 
@@ -22,7 +23,7 @@ constexpr bool is_adaptive(const Layer& layer) { return layer.is_adaptive() || l
 ///
 /// Output sizes and borders repeat with the stride once the kernel fits, so the sizes from just
 /// before that to two strides after the input alone holds the kernel show everything that happens.
-constexpr Result<ShapeRange> sizes_to_try(const Layer& layer, const ShapeRange& range) {
+inline Result<ShapeRange> sizes_to_try(const Layer& layer, const ShapeRange& range) {
   ShapeRange tried = range;
   tried.min[0] = tried.max[0] = min(max(range.min[0], 1), range.max[0]);
   tried.min[1] = tried.max[1] = min(max(range.min[1], 1), range.max[1]);
@@ -33,10 +34,8 @@ constexpr Result<ShapeRange> sizes_to_try(const Layer& layer, const ShapeRange& 
     }
     return tried;
   }
-  const Result<Layer> as_node = node_with_windows_of(layer, range.min);
-  POOLPROOF_TRY(as_node);
   Node node;
-  POOLPROOF_TRY(read_layer_node(*as_node, range.min, newest_opset, {}, node));
+  POOLPROOF_TRY(read_geometry(layer, range.min, {}, node));
   const bool transposed =
       node.operation == Operation::conv_transpose || node.operation == Operation::max_unpool;
   if (node.operation == Operation::max_unpool) {
@@ -67,6 +66,14 @@ constexpr Result<ShapeRange> sizes_to_try(const Layer& layer, const ShapeRange& 
     const Index fits = transposed ? pads : slide.extent();
     tried.min[i + 2] = min(max(least, fits - pads - slide.stride), most);
     tried.max[i + 2] = min(max(least, fits) + 2 * slide.stride, most);
+    if (const Index wanted = requested_size(layer, i, node.rank());
+        wanted > 0 && node.operation == Operation::max_unpool) {
+      // The one or two sizes whose usual output lies within a stride of the wanted one.
+      const Index beyond_first =
+          wanted - unpooled_size({1, slide.kernel, slide.stride, 1, slide.pads});
+      tried.min[i + 2] = min(max(floor_div(beyond_first, slide.stride) + 1, least), most);
+      tried.max[i + 2] = min(max(ceil_div(beyond_first, slide.stride) + 1, least), most);
+    }
   }
   return tried;
 }

@@ -7,7 +7,9 @@
 
 namespace poolproof::detail::rewrites {
 
-inline Value raised(Builder& graph, const Value& x, double exponent) {
+/// As in the reference, a square root makes NaN of -infinity unless the type is float16.
+inline Value raised(Builder& graph, const Value& x, double exponent, DType dtype) {
+  if (exponent == 0.5 && dtype != DType::float16) return graph.node("Sqrt", {x});
   return exponent == 1 ? x : graph.node("Pow", {x, graph.real(exponent)});
 }
 
@@ -17,7 +19,8 @@ inline Value scaled(Builder& graph, const Value& x, double factor) {
 
 inline Value powers(Builder& graph, Value x, const PoolPlan& norm) {
   if (norm.magnitudes) x = graph.node("Abs", {x});
-  return norm.extreme != 0 ? scaled(graph, x, norm.extreme) : raised(graph, x, norm.power);
+  return norm.extreme != 0 ? scaled(graph, x, norm.extreme)
+                           : raised(graph, x, norm.power, norm.format.dtype);
 }
 
 /// `pooled` is the average of the powers if the norm `scales`, and otherwise their sum.
@@ -25,7 +28,7 @@ inline Value root(Builder& graph, const Value& pooled, const PoolPlan& norm) {
   if (norm.extreme != 0) return scaled(graph, pooled, norm.extreme);
   return raised(graph,
                 scaled(graph, pooled, norm.scales ? static_cast<double>(norm.kernel_taps()) : 1),
-                1 / norm.power);
+                1 / norm.power, norm.format.dtype);
 }
 
 }  // namespace poolproof::detail::rewrites

@@ -52,6 +52,7 @@ inline constexpr Feature features[] = {
     {"ScatterElements", 11},
     {"Shape", 1},
     {"Slice", 1},
+    {"Sqrt", 1},
     {"Squeeze", 1},
     {"Sub", 1},
     {"Transpose", 1},

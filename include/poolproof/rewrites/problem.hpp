@@ -30,8 +30,18 @@ struct Problem {
 
   [[nodiscard]] int rank() const { return input.min.size() - 2; }
   [[nodiscard]] bool is_dynamic(int axis) const { return input.min[axis] != input.max[axis]; }
+  /// Whether the pool that is to be written is a maximum. Any other is an average.
   [[nodiscard]] bool is_maximum() const {
-    return layer.operation() == Operation::max_pool || (norm && norm->extreme != 0);
+    if (!is_pooling(layer.operation())) return false;
+    switch (PlanAccess::pool(expected.front()).reduction) {
+      case Reduction::maximum:
+        return true;
+      case Reduction::norm:
+        return norm && norm->extreme != 0;
+      case Reduction::average:
+        break;
+    }
+    return false;
   }
   [[nodiscard]] bool has_indices() const { return expected.front().has_indices(); }
 
@@ -79,6 +89,39 @@ inline Status check_zero_pad(const Layer& layer, const Dims& pads, int rank) {
   return check_pool_pad({"zero_pad"}, *std::max_element(pads.begin(), pads.end()));
 }
 
+/// Adds expected plans just past each limit that the target's rules have, since what holds on small
+/// inputs need not hold there.
+inline void add_sizes_past_limits(Problem& problem) {
+  const Shape sample = problem.expected.front().input_shape();
+  Node node;
+  if (!read_geometry(problem.layer, sample, {problem.options.dtype}, node)) return;
+  Thresholds thresholds;
+  thresholds.add(problem.target, node);
+  const auto add = [&](Index limit, int first_axis, int last_axis) {
+    for (Index more = 1; more <= 2; ++more) {
+      Shape shape = sample;
+      for (int a = first_axis; a <= last_axis; ++a) {
+        const Dims& pads = problem.options.zero_pad;
+        const Index padding = pads.empty() ? 0 : pads[a - 2] + pads[problem.rank() + a - 2];
+        shape[a] =
+            max(min(min(limit, max_extent) + padding + more, problem.input.max[a]), sample[a]);
+      }
+      const Result<Plan> planned =
+          plan(problem.layer, shape, problem.baseline, {problem.options.dtype});
+      if (planned && shape != sample)
+        problem.expected.insert(problem.expected.begin() + 1, *planned);
+    }
+  };
+  const int last = sample.size() - 1;
+  for (const Index limit : thresholds.lengths) {
+    for (int a = 2; a <= last; ++a) add(limit, a, a);
+  }
+  for (const Thresholds::Row row : thresholds.rows) {
+    if (!node.global && last > 2) add(row.limit, last, last);
+  }
+  for (const Index limit : thresholds.planes) add(limit, 2, last);
+}
+
 inline Result<Problem> make_problem(const Layer& layer, const ShapeRange& input,
                                     const Target& target, const RewriteOptions& options) {
   if (runtime_info(target).dialect != Dialect::onnx) {
@@ -106,6 +149,7 @@ inline Result<Problem> make_problem(const Layer& layer, const ShapeRange& input,
   Result<Expected> expected = find_expected(layer, problem.input, baseline, options.dtype);
   POOLPROOF_TRY(expected);
   problem.expected = std::move(expected->plans);
+  add_sizes_past_limits(problem);
   return problem;
 }
 

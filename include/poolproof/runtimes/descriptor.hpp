@@ -24,16 +24,25 @@ struct Query {
 /// that is missing here makes every-size answers wrong. Each list holds limits: the rules may tell
 /// the sizes up to a limit from those above it.
 struct SizeDependence {
-  Dims lengths{};  ///< On the input's size along any spatial axis.
-  Dims kernels{};  ///< On the kernel of a sliding pool, which for adaptive pooling grows with the
-                   ///< input.
-  Dims rows{};     ///< On the padded length of the last axis of a pool of two or three axes.
-  Index row_stride = max_extent;  ///< `rows` matter only up to this stride.
-  Dims planes{};                  ///< On the cells of an input plane. They must be small.
-  Dims unpooled_planes{};         ///< On the cells of an output plane without output_shape.
-  Dims channel_blocks{};          ///< The rules ask whether each of these divides the channels.
-  Index channel_vector = 0;  ///< They treat whole vectors of this many channels, or fewer, apart.
-  bool float_sizes = false;  ///< They compute pooled sizes in float32.
+  /// On the input's size along any spatial axis. For a global pool these are the only limits on
+  /// one.
+  Dims lengths{};
+  /// On the kernel of a sliding pool, which for adaptive pooling grows with the input.
+  Dims kernels{};
+  /// On the padded length of the last axis of a sliding pool of two or three axes.
+  Dims rows{};
+  /// `rows` matter only up to this stride.
+  Index row_stride = max_extent;
+  /// On the cells of an input plane. They must be small.
+  Dims planes{};
+  /// On the cells of an output plane without output_shape.
+  Dims unpooled_planes{};
+  /// The rules ask whether each of these divides the channels.
+  Dims channel_blocks{};
+  /// They treat whole vectors of this many channels, or of a divisor of it, apart from the rest.
+  Index channel_vector = 0;
+  /// They compute pooled sizes in float32.
+  bool float_sizes = false;
 };
 
 /// The node that an optimiser makes of a zero Pad and the pool behind it, if it fuses them.
@@ -46,7 +55,9 @@ struct Runtime {
   Evidence (*evidence)(const Target&) = must_be_given<decltype(evidence)>();
   /// Its sizes, refusals, element types and arithmetic. An ONNX runtime uses `plan_node`.
   Result<Plan> (*plan)(const Query&) = must_be_given<decltype(plan)>();
-  /// For adaptive pooling the node is `global`, and has no kernel.
+  /// The node holds what does not vary with the size, so look at neither its input nor, for a
+  /// `global` one, its kernel. Adaptive pooling comes as `global`, and stands for sliding pools
+  /// too.
   SizeDependence (*size_dependence)(const Node&,
                                     const Target&) = must_be_given<decltype(size_dependence)>();
 

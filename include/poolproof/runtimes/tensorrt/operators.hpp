@@ -46,6 +46,7 @@ inline constexpr Supported supported[] = {
     {"ScatterElements", {8, 4}},
     {"Shape", {8, 0}},  // Listed earlier, but for static shapes only.
     {"Slice", {5, 0}},
+    {"Sqrt", {5, 0}},
     {"Squeeze", {5, 0}},
     {"Sub", {5, 0}},
     {"Transpose", {5, 0}},

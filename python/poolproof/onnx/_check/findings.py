@@ -13,6 +13,7 @@ from poolproof._verdicts import Verdict, cause_of, verdict_of
 from poolproof.onnx._check.indirect_pad_fusion import IndirectPad, indirect_pad_before
 from poolproof.onnx._check.pad_fusion import ZeroPad, zero_pad_before
 from poolproof.onnx._check.report import NodeReport
+from poolproof.onnx._check.unpooling import with_index_source
 from poolproof.onnx._io import metadata
 from poolproof.onnx._shapes.hints import Hints
 from poolproof.onnx._shapes.intended import (
@@ -50,6 +51,10 @@ class Site:
     ) -> rewrite.Rewrite:
         """Raises `Error` where the catalogue has nothing for it."""
         assert self.intended is not None
+        # A later check holds these nodes against the specification, whatever the hint said.
+        read_otherwise = self.intended.source == "hint" and (
+            self.intended.layer.operation in ("lp_pool", "max_unpool")
+        )
         return rewrite.rewrite(
             self.intended.layer,
             self.pad.step.inputs[0].range if self.pad else self.intended.input,
@@ -59,7 +64,7 @@ class Site:
             bias=bool(self.intended.layer.weight_shape) and any(self.step.node.input[2:3]),
             zero_pad=self.pad.amounts if self.pad else (),
             finite_inputs=finite_inputs,
-            portable=portable or self.portable,
+            portable=portable or self.portable or read_otherwise,
             expected=self.intended.baseline,
         )
 
@@ -271,7 +276,7 @@ def _on_target(step: Step, hints: Hints, model_target: Target) -> Site:
     )
     fuses = _core.fuses_pads(target) and not intended.layer.is_adaptive
     try:
-        report = _verdict(report, step, intended, target)
+        report = with_index_source(_verdict(report, step, intended, target), step)
         site = Site(step, target, report, intended, zero_pad_before(step) if fuses else None)
         site = replace(site, report=_with_fusion(site))
         site = _with_possible_fusion(site) if fuses else site

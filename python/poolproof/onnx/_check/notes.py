@@ -8,7 +8,7 @@ from poolproof.onnx._check.report import Note
 from poolproof.onnx._io import metadata
 from poolproof.onnx._io.file import Model
 from poolproof.onnx._io.graph import attribute, is_op
-from poolproof.onnx._shapes.intended import has_onnx_indices
+from poolproof.onnx._shapes.intended import pool_of_indices
 from poolproof.onnx._shapes.propagation import inference_differs
 from poolproof.onnx._shapes.scopes import Step
 
@@ -54,7 +54,7 @@ def _may_be_unbatched(site: Site) -> bool:
 
 
 def _may_have_torch_indices(site: Site) -> bool:
-    return is_op(site.step.node, "MaxUnpool") and not has_onnx_indices(site.step)
+    return is_op(site.step.node, "MaxUnpool") and pool_of_indices(site.step) is None
 
 
 _LOSSES: list[tuple[str, Callable[[Site], bool], str]] = [

@@ -68,6 +68,8 @@ class Hint:
             return not own.is_adaptive and "divisor_override" not in own.attributes
         own = self.layer(layer.weight_shape, (1,) * (layer.spatial_rank + 2))
         ignored = {"return_indices": None}
+        if own.operation == "max_unpool" and "output_size" not in own.attributes:
+            ignored["output_size"] = None
         return own.name == layer.name and own.attributes | ignored == layer.attributes | ignored
 
 

@@ -102,10 +102,12 @@ def _from_metadata(step: Step, face: IntendedLayer) -> IntendedLayer:
     return IntendedLayer(layer, face.node, "metadata", TORCH, face.input, face.dtype)
 
 
-def has_onnx_indices(step: Step) -> bool:
-    """Whether an unpooling node takes its indices from a MaxPool node as they are."""
+def pool_of_indices(step: Step) -> Step | None:
+    """The MaxPool node whose indices an unpooling node takes as they are."""
     source = origin(step.scope, step.node.input[1])[0] if step.node.input[1:] else None
-    return source is not None and is_op(source.node, "MaxPool")
+    while source is not None and is_op(source.node, "Identity", "Cast") and source.node.input:
+        source = origin(source.scope, source.node.input[0])[0]
+    return source if source is not None and is_op(source.node, "MaxPool") else None
 
 
 def _from_hint(
@@ -123,10 +125,14 @@ def _from_hint(
             hint.require_flags(layer, node)
         if layer.operation == "max_pool":
             layer = layer.with_attributes({"return_indices": indices})
-        if layer.operation == "max_unpool" and has_onnx_indices(step):
+        if layer.operation == "max_unpool" and pool_of_indices(step):
             raise Error(
                 "its indices come straight from MaxPool, which does not count as PyTorch does"
             )
+        if node is not None and layer.operation == "max_unpool":
+            # A printed module does not show the output_size that it is called with.
+            sizes = layer.attributes.get("output_size") or node.attributes.get("output_shape")
+            layer = layer.with_attributes({"output_size": sizes})
         if node is not None and layer.operation == "conv_transpose":
             has_size = hint.computes_output_size or "output_size" in layer.attributes
             if has_size and _varies_in_file(step):

@@ -87,13 +87,20 @@ def _attribute_types(op_type: str) -> dict[str, Any]:
     return {name: entry.type for name, entry in defs.get_schema(op_type).attributes.items()}
 
 
-def _output_shape(value: Value) -> list[int]:
+def _output_shape(value: Value, input: Value) -> list[int]:
     sizes = value.integers()
     if not sizes:
         raise UncheckedError(
             "Its output_shape is computed at run time.",
             "input_shape",
             "Give --input-shape, if that fixes it.",
+        )
+    if any(not isinstance(size, int) for size in input.range[:2]):
+        raise UncheckedError(
+            f"Its output_shape is {sizes[:_MOST_VALUES]}, so it fails on any other batch or "
+            "channel count, which its input may have.",
+            "input_shape",
+            "Give --input-shape, or export the model with a fixed batch.",
         )
     return sizes
 
@@ -113,5 +120,5 @@ def node_layer(node: NodeProto, inputs: list[Value], *, indices: bool) -> Layer:
     if weight := weight_of(node, inputs):
         arguments["weight"] = weight
     if is_op(node, "MaxUnpool") and any(node.input[2:3]):
-        arguments["output_shape"] = _output_shape(inputs[2])
+        arguments["output_shape"] = _output_shape(inputs[2], inputs[0])
     return Layer.from_attributes(node.op_type, arguments)

@@ -101,11 +101,14 @@ def marked_layer(step: Step) -> tuple[IntendedLayer, Value] | None:
     try:
         layer, dtype = layers.parse(mark.layer), layers.dtype_of(input)
         if layer.dialect == "onnx":
-            return at_face_value(layer, input.range, step.scope.opsets[""], dtype), input
-        output_range(layer, input.range, TORCH, dtype)
+            intended = at_face_value(layer, input.range, step.scope.opsets[""], dtype)
+        else:
+            intended = IntendedLayer(layer, None, "hint", TORCH, input.range, dtype)
+        # A probe can be too small for the layer.
+        output_range(layer, intended.input, intended.baseline, dtype)
     except (Error, UncheckedError):
         return None
-    return IntendedLayer(layer, None, "hint", TORCH, input.range, dtype), input
+    return intended, input
 
 
 def _meant_output(step: Step, intended: IntendedLayer, input: Value) -> Value:
