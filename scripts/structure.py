@@ -75,6 +75,9 @@ def ordered_enumerators(query: str, build: Path, jobs: int) -> Iterator[str]:
         return [f"{place}: enumerators are compared by order, in {file.name}" for place in places]
 
     def is_product(file: Path) -> bool:
+        # The simulator is where the CUDA kernels are compiled as plain C++.
+        if file == ROOT / "tests/cuda/simulator.cpp":
+            return True
         return file.relative_to(build if file.is_relative_to(build) else ROOT).parts[0] in PRODUCT
 
     with ThreadPoolExecutor(jobs) as pool:

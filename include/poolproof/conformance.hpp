@@ -162,7 +162,7 @@ class Finding {
   [[nodiscard]] const Grade& smallest() const { return smallest_; }
   [[nodiscard]] Index count() const { return count_; }
 
-  /// What the kernel does, and who else does: "divides by the whole kernel, as ONNX Runtime up to
+  /// What the kernel does, and who else does: "divides by the whole kernel, as RUNTIME up to
   /// 1.26 does at opset 18". The wording may change between releases.
   [[nodiscard]] const std::string& summary() const { return summary_; }
 

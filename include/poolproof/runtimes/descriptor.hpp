@@ -53,7 +53,7 @@ struct Runtime {
 
   /// How its rules are known in general. One plan may know better, or less.
   Evidence (*evidence)(const Target&) = must_be_given<decltype(evidence)>();
-  /// Its sizes, refusals, element types and arithmetic. An ONNX runtime uses `plan_node`.
+  /// Its sizes, refusals, element types and arithmetic. One that reads nodes uses `plan_node`.
   Result<Plan> (*plan)(const Query&) = must_be_given<decltype(plan)>();
   /// The node holds what does not vary with the size, so look at neither its input nor, for a
   /// `global` one, its kernel. Adaptive pooling comes as `global`, and stands for sliding pools
