@@ -46,9 +46,15 @@ def cannot_pass(name: str) -> bool:
     return name == FOUR_AXES_TEST or (earlier and name == REVERSED_UNPOOL_TEST)
 
 
+def tested_operators() -> list[str]:
+    """GlobalLpPool has node tests only from the release that reversed the two above."""
+    earlier = Version(onnx.__version__) < Version(REVERSED_IN)
+    return [name for name in OPERATORS if not (earlier and name == "GlobalLpPool")]
+
+
 def collect() -> list[Any]:
     # Importing a module registers its tests. collect_testcases would build every operator's.
-    for operator in OPERATORS:
+    for operator in tested_operators():
         importlib.import_module(f"{node_tests.__name__}.{operator.lower()}")
     return list(node_tests._NodeTestCases)
 
@@ -87,7 +93,7 @@ def main() -> None:
     parser.add_argument("replay", type=Path, help="the program built from tests/recorded")
     replay = parser.parse_args().replay
     tests = collect()
-    if untested := set(OPERATORS) - {test.model.graph.node[0].op_type for test in tests}:
+    if untested := set(tested_operators()) - {test.model.graph.node[0].op_type for test in tests}:
         sys.exit(f"onnx {onnx.__version__} has no node test for {sorted(untested)}")
     passed = failures = 0
     with tempfile.TemporaryDirectory() as folder:

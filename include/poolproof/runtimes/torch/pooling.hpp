@@ -152,7 +152,8 @@ constexpr Result<Plan> plan(const torch::AdaptiveAvgPool& o, const Query& query,
     const bool other_order = release.old_kernels && is_16_bit(format.dtype);
     return PlanAccess::make(p, release.promises(other_order ? Promise::rounding : Promise::bits));
   }
-  POOLPROOF_TRY(refuse_empty_input(input, p.rank == 3 && query.batched ? 1 : 2, who));
+  POOLPROOF_TRY(refuse_empty_input(
+      input, p.rank == 3 && query.batched && !release.takes_no_channels ? 1 : 2, who));
   p.per_axis_from = 0;
   if (p.rank == 3) {
     p.rounds_every_step = is_16_bit(format.dtype);
@@ -174,10 +175,12 @@ constexpr Result<Plan> plan(const torch::AdaptiveMaxPool& o, const Query& query,
   if (!is_floating(format.dtype) || release.lacks(format.dtype))
     return no_kernel_for(format.dtype, "adaptive_max_pool", p.rank);
   if (o.return_indices) p.indexing = Indexing::plane;
-  // The old vector kernel for bfloat16 picks another of several equal maxima.
-  const bool other_ties =
-      release.old_kernels && format.dtype == DType::bfloat16 && o.return_indices;
-  return PlanAccess::make(p, release.promises(other_ties ? Promise::rounding : Promise::bits));
+  Provenance known = release.promises(Promise::bits);
+  // The old vector kernel for bfloat16 can miss the maximum, or give the index of another cell.
+  if (release.old_kernels && format.dtype == DType::bfloat16 && o.return_indices) {
+    known.set_garbage();
+  }
+  return PlanAccess::make(p, known);
 }
 
 /// Lp pooling is average pooling of the powers, times the kernel's cells, and then the root.
