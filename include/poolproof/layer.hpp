@@ -6,6 +6,7 @@
 // all the ends. Each operator's structs are in ops/OPERATOR/attributes.hpp.
 #pragma once
 
+#include <cstdlib>
 #include <variant>
 
 #include <poolproof/dims.hpp>
@@ -15,8 +16,18 @@
 
 namespace poolproof {
 namespace detail {
+
 struct LayerAccess;
+
+[[noreturn]] inline void layer_has_other_attributes() {
+#if defined(__cpp_exceptions)
+  throw std::bad_variant_access();
+#else
+  std::abort();
+#endif
 }
+
+}  // namespace detail
 
 /// Any one layer. An ONNX node converts to it; for PyTorch, see `torch::avg_pool2d` and siblings.
 /// `<poolproof/attributes.hpp>` makes one from a name and a map.
@@ -58,29 +69,33 @@ class Layer {
   /// Whether the layer has attributes of this type, such as `torch::AvgPool`.
   template <class Attributes>
   [[nodiscard]] constexpr bool is() const {
-    return std::holds_alternative<Attributes>(attributes_);
+    return attributes_.holds<Attributes>();
   }
 
   /// The attributes, or null if they have another type.
   template <class Attributes>
   [[nodiscard]] constexpr const Attributes* get_if() const {
-    return std::get_if<Attributes>(&attributes_);
+    return is<Attributes>() ? &attributes_.get<Attributes>() : nullptr;
   }
 
   /// Requires is<Attributes>().
   template <class Attributes>
   [[nodiscard]] constexpr const Attributes& as() const {
-    return std::get<Attributes>(attributes_);
+    if (!is<Attributes>()) detail::layer_has_other_attributes();
+    return attributes_.get<Attributes>();
   }
 
   /// Calls `visitor` with the attributes. Later releases may add types, so give it a fallback.
   template <class Visitor>
   constexpr decltype(auto) visit(Visitor&& visitor) const {
-    return std::visit(static_cast<Visitor&&>(visitor), attributes_);
+    return attributes_.visit(visitor);
   }
 
   friend constexpr bool operator==(const Layer& a, const Layer& b) {
-    return a.attributes_ == b.attributes_ && a.spatial_rank_ == b.spatial_rank_;
+    return a.spatial_rank_ == b.spatial_rank_ &&
+           a.attributes_.visit([&]<class Attributes>(const Attributes& own) {
+             return b.is<Attributes>() && own == b.as<Attributes>();
+           });
   }
 
  private:

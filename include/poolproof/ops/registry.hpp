@@ -1,8 +1,7 @@
 // Every operator.
 #pragma once
 
-#include <variant>
-
+#include <poolproof/core/one_of.hpp>
 #include <poolproof/ops/average_pool/attributes.hpp>
 #include <poolproof/ops/conv/attributes.hpp>
 #include <poolproof/ops/conv_transpose/attributes.hpp>
@@ -13,7 +12,7 @@
 namespace poolproof::detail {
 
 // clang-format off
-using AnyAttributes = std::variant<
+using AnyAttributes = OneOf<
     torch::AvgPool, torch::AdaptiveAvgPool, onnx::AveragePool, onnx::GlobalAveragePool,
     torch::MaxPool, torch::AdaptiveMaxPool, onnx::MaxPool, onnx::GlobalMaxPool,
     torch::Conv, onnx::Conv,

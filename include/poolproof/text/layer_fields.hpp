@@ -15,12 +15,10 @@ namespace poolproof::detail {
 
 /// They point into `layer`.
 inline std::vector<Field> fields_of(Layer& layer) {
-  return std::visit(
-      []<class Attributes>(Attributes& attributes) {
-        const auto fields = Operator<Attributes>::fields(attributes);
-        return std::vector<Field>(fields.begin(), fields.end());
-      },
-      LayerAccess::attributes(layer));
+  return LayerAccess::attributes(layer).visit([]<class Attributes>(Attributes& attributes) {
+    const auto fields = Operator<Attributes>::fields(attributes);
+    return std::vector<Field>(fields.begin(), fields.end());
+  });
 }
 
 /// The same without those that the function of this rank lacks.
@@ -51,8 +49,8 @@ inline Dims list_named(const std::vector<Field>& fields, std::string_view name) 
 
 /// The same operator with every attribute at its default.
 inline Layer with_defaults(Layer layer) {
-  std::visit([]<class Attributes>(Attributes& attributes) { attributes = Attributes{}; },
-             LayerAccess::attributes(layer));
+  LayerAccess::attributes(layer).visit(
+      []<class Attributes>(Attributes& attributes) { attributes = Attributes{}; });
   return layer;
 }
 
@@ -68,7 +66,7 @@ void add_defaults(std::vector<Layer>& layers) {
 /// Every function and operator, with its attributes at their defaults.
 inline std::vector<Layer> default_layers() {
   std::vector<Layer> layers;
-  [&]<class... Attributes>(std::type_identity<std::variant<Attributes...>>) {
+  [&]<class... Attributes>(std::type_identity<OneOf<Attributes...>>) {
     (add_defaults<Attributes>(layers), ...);
   }(std::type_identity<AnyAttributes>{});
   return layers;
