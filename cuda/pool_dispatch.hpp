@@ -76,10 +76,16 @@ void dispatch_pool(const PoolPlan& plan, const PoolBuffers& buffers, const Tunin
       return;
     }
   }
-  const PoolGeneral<T> kernel = {{}, plan, input, output, buffers.indices};
-  const Index blocks =
-      ceil_div(plan.batch * plan.channels * plan.output_plane(), kernel.max_threads);
-  launcher(kernel, {to_int(min(blocks, tuning.general_blocks)), kernel.max_threads, 0});
+  const auto launch_general = [&]<class Real>(std::type_identity<Real>) {
+    const PoolGeneral<T, Real> kernel = {{}, plan, input, output, buffers.indices};
+    const Index blocks =
+        ceil_div(plan.batch * plan.channels * plan.output_plane(), kernel.max_threads);
+    launcher(kernel, {to_int(min(blocks, tuning.general_blocks)), kernel.max_threads, 0});
+  };
+  if constexpr (sizeof(T) == 1) {
+    if (plan.quantizer.is_used()) return launch_general(std::type_identity<float>{});
+  }
+  launch_general(std::type_identity<T>{});
 }
 
 /// Requires a plan with outputs.

@@ -1,5 +1,6 @@
 // Any pooling plan: one thread per output, in 64-bit arithmetic. It takes what the tuned kernels
-// leave, such as integers, windows without input, and images of 2^30 elements or more.
+// leave, such as integers, quantised averages, windows without input, and images of 2^30 elements
+// or more.
 #pragma once
 
 #include <cstdint>
@@ -13,30 +14,41 @@
 
 namespace poolproof::detail::cuda_kernels {
 
+/// An element in the type W that it is pooled in. Only a quantised plan pools integers as floats.
+template <class W, class T>
+POOLPROOF_DEVICE W read(T element, const PoolPlan& plan) {
+  if constexpr (std::is_same_v<W, Wide<T>>) {
+    return widen(element);
+  } else {
+    return plan.quantizer.dequantize(element);
+  }
+}
+
 /// Every `step`-th element from `data` on.
-template <class T>
+template <class T, class W>
 struct Strided {
   const T* data;
   Index size;
   Index step;
+  const PoolPlan& plan;
 
-  POOLPROOF_DEVICE Wide<T> operator[](Index i) const { return widen(data[i * step]); }
+  POOLPROOF_DEVICE W operator[](Index i) const { return read<W>(data[i * step], plan); }
 
-  [[nodiscard]] POOLPROOF_DEVICE Wide<T> add_to(Wide<T> sum, Index begin, Index end) const {
+  [[nodiscard]] POOLPROOF_DEVICE W add_to(W sum, Index begin, Index end) const {
     POOLPROOF_NO_UNROLL
     for (Index i = begin; i < end; ++i) sum += (*this)[i];
     return sum;
   }
 
   /// The sum of `ways` interleaved cascades. The leftovers follow the first.
-  [[nodiscard]] POOLPROOF_DEVICE Wide<T> sum_cascades(int ways) const {
+  [[nodiscard]] POOLPROOF_DEVICE W sum_cascades(int ways) const {
     const Index count = ways == 1 ? size : size >> 2;
     const int shift = cascade_shift(count);
-    Wide<T> sum = 0;
+    W sum = 0;
     POOLPROOF_NO_UNROLL
     for (int way = 0; way < ways; ++way) {
-      const Strided items = {count > 0 ? data + way * step : data, count, step * ways};
-      Cascade<Wide<T>> cascade;
+      const Strided items = {count > 0 ? data + way * step : data, count, step * ways, plan};
+      Cascade<W> cascade;
       POOLPROOF_NO_UNROLL
       for (Index i = 1; i <= count >> shift; ++i) {
         cascade.add(items.add_to(0, (i - 1) << shift, i << shift), i, shift);
@@ -49,7 +61,7 @@ struct Strided {
 };
 
 /// The real taps of one output.
-template <class T>
+template <class T, class W>
 struct Taps {
   const T* plane;
   Index cell_step;  ///< Between neighbouring cells of the plane.
@@ -71,7 +83,7 @@ struct Taps {
         POOLPROOF_NO_UNROLL
         for (Index k = begin; k < end; ++k) {
           const Index w = window[2].first + k * window[2].step;
-          function(widen(plane[(row + w) * cell_step]), d, h, w);
+          function(read<W>(plane[(row + w) * cell_step], plan), d, h, w);
         }
       }
     }
@@ -80,14 +92,15 @@ struct Taps {
   [[nodiscard]] POOLPROOF_DEVICE Index columns() const { return cell.window[2].count; }
 
   /// For the orders that occur only where the window is the whole plane.
-  [[nodiscard]] POOLPROOF_DEVICE Strided<T> whole_plane() const {
-    return {plane, plan.input_plane(), cell_step};
+  [[nodiscard]] POOLPROOF_DEVICE Strided<T, W> whole_plane() const {
+    return {plane, plan.input_plane(), cell_step, plan};
   }
 };
 
-template <class T>
-struct PoolGeneral : SinglePhase<PoolGeneral<T>> {
-  using W = Wide<T>;
+/// `Real` is what the elements stand for: T itself, or float in a quantised plan.
+template <class T, class Real = T>
+struct PoolGeneral : SinglePhase<PoolGeneral<T, Real>> {
+  using W = Wide<Real>;
   using Limits = std::numeric_limits<W>;
   static constexpr int max_threads = 128;
   static constexpr int registers = 96;
@@ -124,16 +137,29 @@ struct PoolGeneral : SinglePhase<PoolGeneral<T>> {
     const Cell cell = plan.cell(d, h, w);
     const Index source =
         cell.taps() == 0 ? 0 : image * cell_step * plan.input_plane() + within_cell;
-    const Taps<T> taps = {input + source, cell_step, plan, cell};
-    if (plan.reduction == Reduction::average) {
+    const Taps<T, W> taps = {input + source, cell_step, plan, cell};
+    if constexpr (!std::is_same_v<T, Real>) {
+      output[target] = quantized_average(taps, plane % plan.channels);
+    } else if (plan.reduction == Reduction::average) {
       output[target] = average(taps, plane % plan.channels);
     } else {
       maximum(taps, w, plane, target);
     }
   }
 
-  [[nodiscard]] POOLPROOF_DEVICE T average(const Taps<T>& taps, Index channel) const {
-    if constexpr (std::is_integral_v<T>) {
+  [[nodiscard]] POOLPROOF_DEVICE T quantized_average(const Taps<T, W>& taps, Index channel) const {
+    if (plan.quantizer.way != Requantizing::integer_sum) {
+      return plan.quantizer.template quantize<T>(average(taps, channel));
+    }
+    const Strided<T, T> stored = {taps.plane, plan.input_plane(), taps.cell_step, plan};
+    Index total = 0;
+    POOLPROOF_NO_UNROLL
+    for (Index i = 0; i < stored.size; ++i) total += stored[i];
+    return plan.quantizer.template quantize_sum<T>(total, stored.size);
+  }
+
+  [[nodiscard]] POOLPROOF_DEVICE Real average(const Taps<T, W>& taps, Index channel) const {
+    if constexpr (std::is_integral_v<Real>) {
       if (taps.cell.taps() == 0) return 0;
       std::uint64_t total = 0;
       taps.for_each(0, taps.columns(),
@@ -143,7 +169,7 @@ struct PoolGeneral : SinglePhase<PoolGeneral<T>> {
       return static_cast<T>(static_cast<Index>(total) / divisor);
     } else {
       if (taps.cell.taps() == 0) {
-        return narrow<T>(plan.empty_is_nan(taps.cell) ? Limits::quiet_NaN() : W{0});
+        return narrow<Real>(plan.empty_is_nan(taps.cell) ? Limits::quiet_NaN() : W{0});
       }
       W value = sum(taps, channel);
       if (channel < plan.per_axis_from) {
@@ -154,15 +180,15 @@ struct PoolGeneral : SinglePhase<PoolGeneral<T>> {
           value = after_step(value / after_step(static_cast<W>(window.count)));
         }
       }
-      return Quotient<T>{.zero = Quotient<T>::zero_of(plan)}.finish(value);
+      return Quotient<Real>{.zero = Quotient<Real>::zero_of(plan)}.finish(value);
     }
   }
 
   [[nodiscard]] POOLPROOF_DEVICE W after_step(W value) const {
-    return plan.rounds_every_step ? widen(narrow<T>(value)) : value;
+    return plan.rounds_every_step ? widen(narrow<Real>(value)) : value;
   }
 
-  [[nodiscard]] POOLPROOF_DEVICE W sum(const Taps<T>& taps, Index channel) const {
+  [[nodiscard]] POOLPROOF_DEVICE W sum(const Taps<T, W>& taps, Index channel) const {
     if (plan.order == Order::row_major) {
       W total = 0;
       taps.for_each(0, taps.columns(), [&](W tap, auto...) { total = after_step(total + tap); });
@@ -171,7 +197,7 @@ struct PoolGeneral : SinglePhase<PoolGeneral<T>> {
     if (plan.order == Order::by_columns) return sum_by_columns(taps);
     if (plan.order == Order::four_lanes) return four_lanes(taps.whole_plane());
 
-    const Strided<T> all = taps.whole_plane();
+    const Strided<T, W> all = taps.whole_plane();
     const bool has_lanes = plan.order == Order::cascade_lanes && all.size >= plan.lanes;
     const bool blocked = plan.order == Order::cascade_channels && channel < plan.blocked_channels;
     const Index lanes = has_lanes ? plan.lanes : 1;
@@ -179,13 +205,13 @@ struct PoolGeneral : SinglePhase<PoolGeneral<T>> {
     W total = all.add_to(0, per_lane * lanes, all.size);
     POOLPROOF_NO_UNROLL
     for (Index i = 0; i < lanes; ++i) {
-      const Strided<T> lane = {all.data + i * all.step, per_lane, all.step * lanes};
+      const Strided<T, W> lane = {all.data + i * all.step, per_lane, all.step * lanes, plan};
       total += lane.sum_cascades(blocked ? 1 : 4);
     }
     return total;
   }
 
-  [[nodiscard]] POOLPROOF_DEVICE W sum_by_columns(const Taps<T>& taps) const {
+  [[nodiscard]] POOLPROOF_DEVICE W sum_by_columns(const Taps<T, W>& taps) const {
     W total = plan.rank == 3 || taps.columns() < plan.axis[2].kernel ? W{0} : -W{0};
     POOLPROOF_NO_UNROLL
     for (Index k = 0; k < taps.columns(); ++k) {
@@ -196,7 +222,7 @@ struct PoolGeneral : SinglePhase<PoolGeneral<T>> {
     return total;
   }
 
-  [[nodiscard]] POOLPROOF_DEVICE W four_lanes(const Strided<T>& taps) const {
+  [[nodiscard]] POOLPROOF_DEVICE W four_lanes(const Strided<T, W>& taps) const {
     const W identity = plan.reduction == Reduction::average ? W{0} : Limits::lowest();
     W lane[4] = {identity, identity, identity, identity};
     Index i = 0;
@@ -213,7 +239,7 @@ struct PoolGeneral : SinglePhase<PoolGeneral<T>> {
     return result;
   }
 
-  POOLPROOF_DEVICE void maximum(const Taps<T>& taps, Index column, Index plane,
+  POOLPROOF_DEVICE void maximum(const Taps<T, W>& taps, Index column, Index plane,
                                 Index target) const {
     W best = least_value<W>(plan.start);
     Index position = plan.start_index(plane, taps.cell);
@@ -238,7 +264,7 @@ struct PoolGeneral : SinglePhase<PoolGeneral<T>> {
   }
 
   /// `origin` is the input column of the window's first tap, real or not.
-  [[nodiscard]] POOLPROOF_DEVICE W max_by_columns(const Taps<T>& taps, Index origin) const {
+  [[nodiscard]] POOLPROOF_DEVICE W max_by_columns(const Taps<T, W>& taps, Index origin) const {
     W best = Limits::lowest();
     POOLPROOF_NO_UNROLL
     for (Index j = 0; j < plan.axis[2].kernel; ++j) {

@@ -89,6 +89,7 @@ inline onnx::AutoPad auto_pad_of(Layer layer) {
 /// Whether shape inference gives a node another output shape than its baseline, at some size.
 [[nodiscard]] inline bool is_misinferred(const Layer& node, const ShapeRange& input, int opset,
                                          Format format = {}) {
+  if (node.is_quantized()) return is_misinferred(detail::parts_of(node).pool, input, opset);
   const Result<Baseline> baseline = baseline_for(node, input, opset, format);
   if (!baseline) return false;
   const auto found = compare_every_size(node, baseline->input, baseline->target,

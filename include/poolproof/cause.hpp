@@ -58,6 +58,8 @@ enum class Cause : std::uint8_t {
   unpool_output_shape,
   output_shape_too_small,
   shape_not_inferred,
+  fused_dilations,
+  index_lost,
 };
 
 /// What is known about a cause. Only the name and the verdict stay the same between releases.
@@ -622,6 +624,31 @@ constexpr CauseInfo cause_row(Cause cause) {
           .title = "No shape inferred",
           .condition = "MaxUnpool has an `output_shape`.",
           .remedy = "Declare the output's shape, or use the `scatter` rewrite."};
+    case Cause::fused_dilations:
+      return {.name = "fused_dilations",
+              .verdict = Verdict::refused,
+              .priority = 460,
+              .sentence =
+                  "The optimiser fuses a quantised average into a node that has no dilations, and "
+                  "the model then does not load.",
+              .title = "Dilations on a quantised average",
+              .condition =
+                  "AveragePool has `dilations`, even all 1, between DequantizeLinear and "
+                  "QuantizeLinear.",
+              .remedy =
+                  "The `explicit_pads` rewrite leaves out dilations of 1, and keeps a pool that "
+                  "has others from being fused."};
+    case Cause::index_lost:
+      return {.name = "index_lost",
+              .verdict = Verdict::windows,
+              .priority = 198,
+              .sentence =
+                  "One side gives no position for a window that holds only the type's lowest "
+                  "value, such as zeros in uint8.",
+              .title = "Index of the lowest value lost",
+              .condition = "Max pooling of int8 or uint8 has indices.",
+              .remedy = "The `explicit_pads` rewrite pools in float32.",
+              .shows = "loses the index of a window of lowest values"};
   }
   return {};
 }

@@ -72,9 +72,20 @@ constexpr Outcome other_shape(const Plan& expected, const Plan& actual, const Sh
           first >= leading ? first - leading : -1};
 }
 
-/// Why two norms give other values on the same window, if they do.
-constexpr Cause other_norm(const PoolPlan& a, const PoolPlan& b) {
-  if (a.reduction != Reduction::norm || !has_outputs(a)) return Cause::none;
+/// A maximum that starts at an integer type's lowest value takes no tap of that value.
+constexpr bool loses_indices(const PoolPlan& plan) {
+  return plan.indexing != Indexing::none && !is_floating(plan.format.dtype) &&
+         plan.start == Start::lowest;
+}
+
+/// Why two plans give other results on the same window, if they do.
+constexpr Cause other_reduction(const PoolPlan& a, const PoolPlan& b) {
+  if (!has_outputs(a)) return Cause::none;
+  if (!a.quantizer.has_scales_of(b.quantizer)) return Cause::other_windows;
+  if (a.indexing != Indexing::none && b.indexing != Indexing::none &&
+      loses_indices(a) != loses_indices(b))
+    return Cause::index_lost;
+  if (a.reduction != Reduction::norm) return Cause::none;
   if (a.power != b.power || a.extreme != b.extreme) return Cause::other_windows;
   const bool even = whole_order(a.power).value_or(1) % 2 == 0;
   return even || a.magnitudes == b.magnitudes ? Cause::none : Cause::lp_signed_powers;
@@ -84,7 +95,7 @@ constexpr Outcome compare_pools(const Plan& expected, const Plan& actual) {
   const PoolPlan& a = PlanAccess::pool(expected);
   const PoolPlan& b = PlanAccess::pool(actual);
   const PoolDifference found = find_difference(a, b);
-  if (const Cause cause = other_norm(a, b);
+  if (const Cause cause = other_reduction(a, b);
       cause != Cause::none && found.verdict != Verdict::windows) {
     return {Verdict::windows, cause, 0, Dims::repeat(a.rank, 0)};
   }

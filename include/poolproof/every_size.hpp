@@ -286,7 +286,7 @@ inline Status widen(std::optional<ShapeRange>& hull, const Shape& shape) {
 
 /// The same in the layer's own framework.
 [[nodiscard]] inline Result<ShapeRange> output_range(const Layer& layer, const ShapeRange& input) {
-  return output_range(layer, input, own_target(layer));
+  return output_range(layer, input, own_target(layer), {default_dtype(layer)});
 }
 
 }  // namespace poolproof

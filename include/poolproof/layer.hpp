@@ -66,6 +66,11 @@ class Layer {
     return info_->placement == detail::Placement::whole_plane;
   }
 
+  /// Whether it averages int8 or uint8 through scales and zero points.
+  [[nodiscard]] constexpr bool is_quantized() const {
+    return info_->quantized != detail::QuantizedForm::none;
+  }
+
   /// Whether the layer has attributes of this type, such as `torch::AvgPool`.
   template <class Attributes>
   [[nodiscard]] constexpr bool is() const {

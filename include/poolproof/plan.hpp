@@ -135,6 +135,11 @@ class Plan {
     return pool().power;
   }
 
+  /// Whether it averages int8 or uint8 through scales and zero points.
+  [[nodiscard]] constexpr bool is_quantized() const {
+    return is_pool() && pool().quantizer.is_used();
+  }
+
   /// Whether some pooled output reads no input at all.
   [[nodiscard]] constexpr bool has_empty_window() const {
     return is_pool() && detail::has_empty_window(pool());
@@ -276,6 +281,7 @@ struct PlanAccess {
   }
   static constexpr bool is_pool(const Plan& plan) { return plan.is_pool(); }
   static constexpr const PoolPlan& pool(const Plan& plan) { return plan.pool(); }
+  static constexpr PoolPlan& pool_to_change(Plan& plan) { return std::get<0>(plan.geometry_); }
   static constexpr const ConvPlan& conv(const Plan& plan) { return plan.conv(); }
   static constexpr const UnpoolPlan& unpool(const Plan& plan) { return plan.unpool(); }
   static constexpr const Provenance& provenance(const Plan& plan) { return plan.provenance_; }

@@ -42,14 +42,20 @@ namespace poolproof {
 ///
 /// `input` is the Pad's input, and `zero_pad` holds its spatial begins, then its ends. The Pad is
 /// taken to have constant amounts, no `axes` input, and no other consumer. `rewrite` with
-/// `RewriteOptions::zero_pad` fixes a finding, and `expected` is as in those options.
+/// `RewriteOptions::zero_pad` fixes a finding, and the last two arguments are as in those options.
 [[nodiscard]] inline Result<PadFusion> pad_fusion(const Layer& pool, const ShapeRange& input,
                                                   const Dims& zero_pad, const Target& target,
                                                   DType dtype = DType::float32,
-                                                  const std::optional<Target>& expected = {}) {
-  const auto problem = detail::rewrites::make_problem(
-      pool, input, target, {.dtype = dtype, .zero_pad = zero_pad, .expected = expected});
+                                                  const std::optional<Target>& expected = {},
+                                                  bool nonnegative_inputs = false) {
+  auto problem = detail::rewrites::make_problem(pool, input, target,
+                                                {.dtype = dtype,
+                                                 .zero_pad = zero_pad,
+                                                 .expected = expected,
+                                                 .nonnegative_inputs = nonnegative_inputs});
   POOLPROOF_TRY(problem);
+  // A Pad that adds nothing is folded too, and can change how the pool divides.
+  problem->options.zero_pad = zero_pad;
   return detail::rewrites::find_fusion(*problem, target);
 }
 
@@ -57,20 +63,26 @@ namespace poolproof {
 /// the pool's input, and `zero_pad` is empty if the amounts are not known.
 [[nodiscard]] inline Result<PadFusion> possible_pad_fusion(
     const Layer& pool, const ShapeRange& input, const Dims& zero_pad, const Target& target,
-    DType dtype = DType::float32, const std::optional<Target>& expected = {}) {
+    DType dtype = DType::float32, const std::optional<Target>& expected = {},
+    bool nonnegative_inputs = false) {
   POOLPROOF_TRY(detail::check_shape_range(input));
-  // The Pad's own input can have any spatial sizes.
+  const int rank = input.min.size() - 2;
+  const Dims amounts = zero_pad.empty() ? Dims::repeat(2 * rank, 1) : zero_pad;
+  POOLPROOF_TRY(detail::rewrites::check_zero_pad(pool, amounts, rank));
   ShapeRange before = input;
-  for (int a = 2; a < input.min.size(); ++a) {
-    before.min[a] = 1;
-    before.max[a] = max_dynamic_extent;
+  for (int i = 0; i < rank; ++i) {
+    const Index added = amounts[i] + amounts[rank + i];
+    // Without the amounts, the Pad's own input can have any size.
+    before.min[i + 2] = zero_pad.empty() ? 1 : detail::max(input.min[i + 2] - added, 1);
+    before.max[i + 2] =
+        zero_pad.empty() ? max_dynamic_extent : detail::max(input.max[i + 2] - added, 1);
   }
-  const Dims amounts = zero_pad.empty() ? Dims::repeat(2 * (input.min.size() - 2), 1) : zero_pad;
-  return pad_fusion(pool, before, amounts, target, dtype, expected);
+  return pad_fusion(pool, before, amounts, target, dtype, expected,
+                    nonnegative_inputs && !zero_pad.empty());
 }
 
-/// Nodes that copy "X" to "Y" for any element type. In front of a pool, they keep any Pad out of
-/// it.
+/// Nodes that copy "X" to "Y", for any element type. In front of a pool,
+/// they keep it from being fused with a Pad or a DequantizeLinear.
 [[nodiscard]] inline Result<Rewrite> pad_barrier(const Target& target) {
   return detail::rewrites::pad_barrier(target);
 }

@@ -68,6 +68,8 @@ struct RewriteOptions {
   /// specification's. As in `compare`, the default is the layer's own framework at the target's
   /// opset.
   std::optional<Target> expected{};
+  /// No input is below zero, so a maximum does not need the zeros of `zero_pad`.
+  bool nonnegative_inputs = false;
 };
 
 /// An attribute of type INT, INTS, FLOAT or STRING. There will be no other alternatives.
@@ -76,18 +78,21 @@ struct RewriteAttribute {
   std::variant<Index, std::vector<Index>, float, std::string> value;
 };
 
-/// A node of the default ONNX domain.
+/// A node.
 struct RewriteNode {
   std::string op_type;
   std::vector<std::string> inputs;
   std::vector<std::string> outputs;
   std::vector<RewriteAttribute> attributes;
+  /// Empty for ONNX's own. Only the rewrite of a QLinear node has nodes of another, that node's.
+  std::string domain{};
 };
 
-/// An initializer. Its row-major values are in `integers` for int64, and otherwise in `reals`.
+/// An initializer. Its row-major values are in `integers` for an integer type, and otherwise in
+/// `reals`.
 struct RewriteConstant {
   std::string name;
-  DType dtype = DType::int64;  ///< int64, float32 or float64.
+  DType dtype = DType::int64;  ///< int64, float32, float64, or a zero point's int8 or uint8.
   Shape shape{};               ///< Empty for a scalar.
   std::vector<Index> integers{};
   std::vector<double> reals{};

@@ -3,6 +3,8 @@
 // This header needs only the standard library, and everything in it is constexpr.
 #pragma once
 
+#include <optional>
+
 #include <poolproof/layer.hpp>
 #include <poolproof/plan.hpp>
 #include <poolproof/result.hpp>
@@ -25,8 +27,8 @@ namespace poolproof {
 namespace detail {
 
 /// Requires a checked input with a batch axis; `batched` says whether the caller's had one.
-constexpr Result<Plan> plan_batched(const Layer& layer, const Shape& input, const Target& target,
-                                    Format format, bool batched = true) {
+constexpr Result<Plan> plan_unquantized(const Layer& layer, const Shape& input,
+                                        const Target& target, Format format, bool batched = true) {
   const Runtime& runtime = runtime_of(target);
   if (layer.dialect() == runtime.info.dialect)
     return runtime.plan({layer, input, target, format, batched});
@@ -34,6 +36,40 @@ constexpr Result<Plan> plan_batched(const Layer& layer, const Shape& input, cons
       layer.dialect() == Dialect::onnx ? to_torch(layer, input) : onnx_layer_for(layer, input);
   POOLPROOF_TRY(translated);
   return runtime.plan({*translated, input, target, format, batched});
+}
+
+/// Where no kernel of the runtime's own takes it, a quantised layer is its float node between
+/// DequantizeLinear and QuantizeLinear. That is also what the one node means.
+constexpr Result<Plan> plan_quantized(const Layer& layer, const Shape& input, const Target& target,
+                                      Format format) {
+  const Runtime& runtime = runtime_of(target);
+  const QuantizedParts parts = parts_of(layer);
+  const Format real = {DType::float32, format.layout};
+  Node node;
+  POOLPROOF_TRY(read_layer_node(
+      layer, input, runtime.info.dialect == Dialect::onnx ? target.opset() : newest_opset, real,
+      node));
+  const Result<Quantizer> quantizer = quantizer_for(parts.quantization, format.dtype);
+  POOLPROOF_TRY(quantizer);
+  std::optional<Result<Plan>> planned;
+  if (runtime.quantized) planned = runtime.quantized->plan(node, *quantizer, target);
+  if (!planned) {
+    if (node.quantized == QuantizedForm::qlinear &&
+        target.framework() != defining_target(runtime.info.dialect).framework()) {
+      return refused(Cause::no_operator, {"layer"}, " is ", node.op_type, ", which ",
+                     runtime.info.title, " does not have");
+    }
+    planned = plan_unquantized(parts.pool, input, target, real);
+    if (*planned) PlanAccess::pool_to_change(**planned).quantizer = *quantizer;
+  }
+  if (*planned) PlanAccess::pool_to_change(**planned).format = format;
+  return *planned;
+}
+
+constexpr Result<Plan> plan_batched(const Layer& layer, const Shape& input, const Target& target,
+                                    Format format, bool batched = true) {
+  return layer.is_quantized() ? plan_quantized(layer, input, target, format)
+                              : plan_unquantized(layer, input, target, format, batched);
 }
 
 constexpr Status check_output(const Plan& plan) {
@@ -77,9 +113,17 @@ constexpr Status finish(Plan& plan, const Layer& layer, bool batched, const Targ
   return result;
 }
 
-/// The plan in the layer's own framework, for contiguous float32.
+/// The element type that a layer is taken to have unless one is given: float32, or for a quantised
+/// layer uint8, and int8 if a zero point is negative.
+[[nodiscard]] constexpr DType default_dtype(const Layer& layer) {
+  if (!layer.is_quantized()) return DType::float32;
+  const onnx::Quantization q = detail::parts_of(layer).quantization;
+  return q.x_zero_point < 0 || q.y_zero_point < 0 ? DType::int8 : DType::uint8;
+}
+
+/// The plan in the layer's own framework, for contiguous input of its `default_dtype`.
 [[nodiscard]] constexpr Result<Plan> plan(const Layer& layer, const Shape& input) {
-  return plan(layer, input, own_target(layer));
+  return plan(layer, input, own_target(layer), {default_dtype(layer)});
 }
 
 /// The output shape that `target` gives, or an error that names the attribute.
@@ -94,7 +138,7 @@ constexpr Status finish(Plan& plan, const Layer& layer, bool batched, const Targ
 
 /// The output shape in the layer's own framework; for an ONNX node, at `default_opset`.
 [[nodiscard]] constexpr Result<Shape> output_shape(const Layer& layer, const Shape& input) {
-  return output_shape(layer, input, own_target(layer));
+  return output_shape(layer, input, own_target(layer), {default_dtype(layer)});
 }
 
 }  // namespace poolproof

@@ -63,6 +63,9 @@ struct RuntimeInfo {
   /// Whether it runs ONNX's shape inference when it loads a model, and acts on the result.
   bool infers_shapes = detail::must_be_given<bool>();
 
+  /// The domains besides ONNX's own whose operators it has.
+  std::span<const std::string_view> domains{};
+
   /// A sentence for readers on how little its rules are known, if they were never run.
   std::string_view caveat{};
   std::span<const CauseRemark> remarks{};

@@ -84,10 +84,19 @@ class Target {
     return copy;
   }
 
+  /// The same target for a node that its optimiser has already moved to the kernels for blocks of
+  /// channels, as in a model that it has saved.
+  [[nodiscard]] constexpr Target with_blocked_channels(bool blocked) const {
+    Target copy = *this;
+    copy.blocked_channels_ = blocked;
+    return copy;
+  }
+
   [[nodiscard]] constexpr Framework framework() const { return framework_; }
   [[nodiscard]] constexpr Version version() const { return version_; }
   [[nodiscard]] constexpr int opset() const { return opset_; }
   [[nodiscard]] constexpr bool optimize() const { return optimize_; }
+  [[nodiscard]] constexpr bool blocked_channels() const { return blocked_channels_; }
 
   friend constexpr bool operator==(const Target&, const Target&) = default;
 
@@ -96,6 +105,7 @@ class Target {
   Version version_;
   int opset_ = default_opset;
   bool optimize_ = true;
+  bool blocked_channels_ = false;
 };
 
 /// The spelling on the command line, such as "onnx-inference".

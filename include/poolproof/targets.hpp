@@ -1,7 +1,10 @@
 // The runtimes and targets that poolproof knows.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
+#include <optional>
+#include <string_view>
 #include <vector>
 
 #include <poolproof/rules.hpp>
@@ -54,6 +57,45 @@ namespace poolproof {
 /// Whether a target's optimiser can fold a Pad into a pool. `pad_fusion` tells when it does.
 [[nodiscard]] constexpr bool fuses_pads(const Target& target) {
   return detail::runtime_of(target).fuse_pad != nullptr;
+}
+
+/// Whether a target's optimiser makes one node of a QDQ layer, such as `onnx::QDQAveragePool`.
+[[nodiscard]] constexpr bool fuses_quantized_pools(const Target& target) {
+  return detail::runtime_of(target).quantized.has_value() && target.optimize();
+}
+
+/// Whether a target loads a model in which a MaxPool reads what a DequantizeLinear makes of
+/// `dtype`, and no QuantizeLinear follows it. `pad_barrier` helps where it does not.
+[[nodiscard]] constexpr bool loads_dequantized_maximum(const Target& target, DType dtype,
+                                                       bool read_by_subgraph) {
+  const auto& rules = detail::runtime_of(target).quantized;
+  return !rules || rules->loads_dequantized_maximum(dtype, read_by_subgraph, target);
+}
+
+/// Whether a target that has "ConvInteger" or "QLinearConv" takes an input and a weight of these
+/// 8-bit types for it.
+[[nodiscard]] constexpr bool convolves_integers(const Target& target, std::string_view op_type,
+                                                DType input, DType weight) {
+  const auto& rules = detail::runtime_of(target).quantized;
+  return !rules || rules->convolves_integers(op_type, input, weight, target);
+}
+
+/// Whether a target has the operators of a domain other than ONNX's own.
+[[nodiscard]] constexpr bool has_domain(const Target& target, std::string_view domain) {
+  const auto& domains = runtime_info(target).domains;
+  return std::find(domains.begin(), domains.end(), domain) != domains.end();
+}
+
+/// Whether a target is known to have a standard operator that poolproof has no layer for.
+[[nodiscard]] constexpr bool has_operator(const Target& target, std::string_view op_type) {
+  return detail::runtime_of(target).has_feature(op_type, target.version());
+}
+
+/// The newest IR version of the models that a target loads. Nothing if no limit is known.
+[[nodiscard]] constexpr std::optional<int> newest_ir_version(const Target& target) {
+  const auto limit = detail::runtime_of(target).newest_ir_version;
+  if (limit == nullptr) return {};
+  return limit(target.version());
 }
 
 }  // namespace poolproof

@@ -163,10 +163,14 @@ inline std::string difference_text(const Comparison& c, const std::string& here,
     return witness_text(c) + " is divided " + both(by(a), by(b));
   }
   if (c.verdict() != Verdict::windows || c.cause() == Cause::empty_window ||
-      c.cause() == Cause::lp_signed_powers || a.operation() == Operation::max_unpool)
+      c.cause() == Cause::lp_signed_powers || c.cause() == Cause::index_lost ||
+      a.operation() == Operation::max_unpool)
     return {};
   if (a.norm() != b.norm())
     return "The order of the norm is " + both(real_text(*a.norm()), real_text(*b.norm()));
+  if (PlanAccess::is_pool(a) &&
+      !PlanAccess::pool(a).quantizer.has_scales_of(PlanAccess::pool(b).quantizer))
+    return "The scales or zero points differ";
   const int axis = c.axis().value_or(0);
   const std::string noun = axis_noun(axis, a.spatial_rank());
   if (PlanAccess::is_pool(a)) {
@@ -197,6 +201,8 @@ inline std::string agreement_text(const Comparison& c) {
   if (!PlanAccess::is_pool(c.expected())) {
     return "The sizes and margins agree; no order of additions is portable for a convolution.";
   }
+  if (c.expected().is_quantized())
+    return "The windows and divisors agree, but an output may round to the neighbouring integer.";
   return std::string(describe(c.cause()));
 }
 

@@ -75,7 +75,9 @@ void make_value(nb::class_<T>& type) {
             if (!nb::isinstance<T>(other)) return false;
             const T& that = nb::cast<const T&>(other);
             if constexpr (std::same_as<T, Target>) {
-              if (self.opset() != that.opset() || self.optimize() != that.optimize()) return false;
+              if (self.opset() != that.opset() || self.optimize() != that.optimize() ||
+                  self.blocked_channels() != that.blocked_channels())
+                return false;
             }
             return to_string(self) == to_string(that);
           },
@@ -118,6 +120,8 @@ void bind_layer(nb::module_& module) {
       .def_prop_ro("name", layer_name, "The function or operator: `avg_pool2d`, `AveragePool`.")
       .def_prop_ro("dialect", &Layer::dialect, "`torch` or `onnx`: whose words it is written in.")
       .def_prop_ro("framework", &Layer::framework, "The framework that defines that dialect.")
+      .def_prop_ro("is_quantized", &Layer::is_quantized, "Whether it has scales and zero points.")
+      .def_prop_ro("default_dtype", default_dtype, "Its element type, unless one is given.")
       .def_prop_ro("is_adaptive", &Layer::is_adaptive, "Whether it is adaptive pooling.")
       .def_prop_ro(
           "operation", &Layer::operation,
@@ -185,6 +189,16 @@ void bind_layers(nb::module_& module) {
              "Every target that poolproof knows, oldest version first.");
   module.def("default_runtime", default_runtime);
   module.def("default_inference", default_inference);
+  module.def("with_blocked_channels", &Target::with_blocked_channels, "target"_a, "blocked"_a);
+  module.def("has_operator", has_operator, "target"_a, "op_type"_a);
+  module.def("loads_dequantized_maximum", loads_dequantized_maximum, "target"_a, "dtype"_a,
+             "read_by_subgraph"_a);
+  module.def("convolves_integers", convolves_integers, "target"_a, "op_type"_a, "input"_a,
+             "weight"_a);
+  module.def("has_domain", has_domain, "target"_a, "domain"_a);
+  module.def("newest_ir_version", newest_ir_version, "target"_a);
+  module.def("loads_opset", loads_opset, "target"_a);
+  module.def("fuses_quantized_pools", fuses_quantized_pools, "target"_a);
   module.def("fuses_pads", fuses_pads, "target"_a);
   module.def(
       "infers_shapes", [](const Target& target) { return runtime_info(target).infers_shapes; },

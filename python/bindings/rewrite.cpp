@@ -22,6 +22,7 @@ void bind_graph(nb::module_& module) {
       .def_ro("value", &RewriteAttribute::value);
   nb::class_<RewriteNode>(module, "RewriteNode")
       .def_ro("op_type", &RewriteNode::op_type)
+      .def_ro("domain", &RewriteNode::domain)
       .def_ro("inputs", &RewriteNode::inputs)
       .def_ro("outputs", &RewriteNode::outputs)
       .def_ro("attributes", &RewriteNode::attributes);
@@ -58,17 +59,23 @@ void bind_pad_fusion(nb::module_& module) {
   module.def(
       "pad_fusion",
       [](const Layer& pool, const ShapeRange& input, const Dims& zero_pad, const Target& target,
-         std::string_view dtype, const std::optional<Target>& expected) {
-        return pad_fusion(pool, input, zero_pad, target, *parse_dtype(dtype), expected).value();
+         std::string_view dtype, const std::optional<Target>& expected, bool nonnegative_inputs) {
+        return pad_fusion(pool, input, zero_pad, target, *parse_dtype(dtype), expected,
+                          nonnegative_inputs)
+            .value();
       },
-      "pool"_a, "input"_a, "zero_pad"_a, "target"_a, "dtype"_a, "expected"_a.none());
+      "pool"_a, "input"_a, "zero_pad"_a, "target"_a, "dtype"_a, "expected"_a.none(),
+      "nonnegative_inputs"_a);
   module.def(
       "possible_pad_fusion",
       [](const Layer& pool, const ShapeRange& input, const Dims& zero_pad, const Target& target,
-         DType dtype, const Target& expected) {
-        return possible_pad_fusion(pool, input, zero_pad, target, dtype, expected).value();
+         DType dtype, const Target& expected, bool nonnegative_inputs) {
+        return possible_pad_fusion(pool, input, zero_pad, target, dtype, expected,
+                                   nonnegative_inputs)
+            .value();
       },
-      "pool"_a, "input"_a, "zero_pad"_a, "target"_a, "dtype"_a, "expected"_a);
+      "pool"_a, "input"_a, "zero_pad"_a, "target"_a, "dtype"_a, "expected"_a,
+      "nonnegative_inputs"_a);
   module.def(
       "pad_barrier", [](const Target& target) { return pad_barrier(target).value(); }, "target"_a);
 }
@@ -82,13 +89,14 @@ void bind_rewrite(nb::module_& module) {
       "rewrite",
       [](const Layer& layer, const ShapeRange& input, const Target& target, bool exact,
          std::string_view dtype, bool bias, const Dims& zero_pad, bool finite_inputs, bool portable,
-         const std::optional<Target>& expected) {
-        const RewriteOptions options{
-            exact, *parse_dtype(dtype), bias, zero_pad, finite_inputs, portable, expected};
+         const std::optional<Target>& expected, bool nonnegative_inputs) {
+        const RewriteOptions options{exact,    *parse_dtype(dtype), bias,
+                                     zero_pad, finite_inputs,       portable,
+                                     expected, nonnegative_inputs};
         return rewrite(layer, input, target, options).value();
       },
       "layer"_a, "input"_a, "target"_a, "exact"_a, "dtype"_a, "bias"_a, "zero_pad"_a,
-      "finite_inputs"_a, "portable"_a, "expected"_a.none());
+      "finite_inputs"_a, "portable"_a, "expected"_a.none(), "nonnegative_inputs"_a);
 }
 
 }  // namespace poolproof::python

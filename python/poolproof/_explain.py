@@ -97,7 +97,7 @@ def explain(
     weight: Sequence[int] = (),
     opset: int | None = None,
     optimize: bool | None = None,
-    dtype: Any = "float32",
+    dtype: Any = None,
 ) -> Explanation:
     """Says whether each target computes what the layer's own framework does, and if not, why.
 
@@ -108,13 +108,14 @@ def explain(
         weight: A convolution's weight shape, if the layer does not give it.
         opset: The opset of the ONNX node, if not the target's.
         optimize: Whether the runtime's graph optimiser is on, if not as in the target.
-        dtype: The element type, such as `"float16"` or `numpy.float16`.
+        dtype: The element type, such as `"float16"` or `numpy.float16`. By default
+            float32, and 8 bits for a quantised layer.
 
     Raises:
         poolproof.Error: The layer's own framework does not accept the layer or the shape.
     """
     layer = Layer(layer_text(layer), weight)
-    sizes, dtype = as_range(input), dtype_name(dtype)
+    sizes, dtype = as_range(input), layer.default_dtype if dtype is None else dtype_name(dtype)
     if on is None:
         on = _core.known_targets()
     listed = [on] if isinstance(on, str | Target) else on

@@ -82,6 +82,7 @@ class Rewrite:
                 [rename(name) for name in node.inputs],
                 [rename(name) for name in node.outputs],
                 name=f"{prefix}{node.op_type}_{number}",
+                domain=node.domain or None,
             )
             for number, node in enumerate(self._graph.nodes, 1)
         ]
@@ -108,13 +109,14 @@ class Rewrite:
             onnx.helper.make_node("Constant", [], [tensor.name], name=tensor.name, value=tensor)
             for tensor in initializers
         ]
+        imports = {node.domain: 1 for node in nodes} | {"": self.opset}
         return onnx.helper.make_function(
             domain,
             name,
             self.inputs,
             self.outputs,
             constants + nodes,
-            [onnx.helper.make_opsetid("", self.opset)],
+            [onnx.helper.make_opsetid(*entry) for entry in imports.items()],
             doc_string=self.description,
         )
 
@@ -127,12 +129,13 @@ def rewrite(
     opset: int | None = None,
     optimize: bool | None = None,
     exact: bool = False,
-    dtype: Any = "float32",
+    dtype: Any = None,
     bias: bool = True,
     zero_pad: Sequence[int] = (),
     finite_inputs: bool = False,
     portable: bool = False,
     expected: str | Target | None = None,
+    nonnegative_inputs: bool = False,
 ) -> Rewrite:
     """The cheapest nodes that compute `layer` on a target at every size of `input`.
 
@@ -143,7 +146,7 @@ def rewrite(
         opset: The model's opset, if not the target's.
         optimize: Whether the runtime's optimiser is on, if not as in the target.
         exact: Accept only equal bits.
-        dtype: The element type of the input.
+        dtype: The element type of the input; by default `Layer.default_dtype`, mostly float32.
         bias: Whether a convolution has a bias.
         zero_pad: The spatial begins, then the ends, of a zero Pad in front of a pool. `input` is
             then the Pad's input, and the rewrite stands for both nodes.
@@ -151,16 +154,21 @@ def rewrite(
         portable: Keep the plain node only if the specification, its shape inference and every
             known ONNX Runtime get it right too.
         expected: Whose meaning an ONNX node has: `"onnx"`, the default, or `"torch"`.
+        nonnegative_inputs: No input is below zero, so a maximum does not need the Pad's zeros.
 
     Raises:
         NoRewriteError: There is no rewrite, or no exact one.
         poolproof.Error: The layer's own framework does not accept the layer or the shape.
     """
     target = as_target(on, opset=opset, optimize=optimize)
+    layer = _layer(layer)
+    dtype = layer.default_dtype if dtype is None else dtype
     options = exact, dtype_name(dtype), bias, tuple(zero_pad), finite_inputs, portable
     baseline = _baseline(expected, target)
     try:
-        graph = _core.rewrite(_layer(layer), as_range(input), target, *options, baseline)
+        graph = _core.rewrite(
+            layer, as_range(input), target, *options, baseline, nonnegative_inputs
+        )
     except Error as error:
         if error.kind != "unsupported":
             raise
@@ -178,6 +186,7 @@ def pad_fusion(
     optimize: bool | None = None,
     dtype: Any = "float32",
     expected: str | Target | None = None,
+    nonnegative_inputs: bool = False,
 ) -> PadFusion:
     """Whether a target folds a zero Pad into the pool `layer`, and so changes the answer.
 
@@ -192,6 +201,7 @@ def pad_fusion(
         target,
         dtype_name(dtype),
         _baseline(expected, target),
+        nonnegative_inputs,
     )
 
 

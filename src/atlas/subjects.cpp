@@ -246,6 +246,16 @@ void add_unpooling(Subjects& all) {
   }
 }
 
+/// What is particular to 8-bit integers.
+void add_quantized_pools(Subjects& all) {
+  const Format bytes = {DType::uint8};
+  onnx::AveragePool pool{.kernel_shape = 2, .strides = 2, .ceil_mode = 1, .count_include_pad = 1};
+  all.push_back({onnx::QDQAveragePool{pool}, lengths(4), bytes, false, 19});
+  pool = {.kernel_shape = 2, .dilations = 1};
+  all.push_back({onnx::QDQAveragePool{pool}, lengths(3), bytes, false, 19});
+  all.push_back({onnx::MaxPool{.kernel_shape = 2, .indices = true}, lengths(3), bytes, false, 12});
+}
+
 void add_forbidden_nodes(Subjects& all) {
   const auto add = [&](const Layer& layer) { all.push_back({layer, lengths(5), {}, true}); };
   add(onnx::MaxPool{.kernel_shape = 2, .pads = {1, 1}, .auto_pad = AutoPad::valid});
@@ -274,6 +284,7 @@ std::vector<Subject> subjects() {
   add_unpooling(all);
   // From here on these operators have all of their attributes.
   for (std::size_t i = earlier; i < all.size(); ++i) all[i].oldest_opset = 18;
+  add_quantized_pools(all);
   return all;
 }
 

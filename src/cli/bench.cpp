@@ -174,7 +174,7 @@ Result<Exit> bench(const Options& o) {
   const Result<Target> target =
       o.as ? o.targets.target(*o.as) : o.targets.applied_to(own_target(*layer));
   POOLPROOF_TRY(target);
-  const Result<Format> format = o.layer.read_format();
+  const Result<Format> format = o.layer.read_format(default_dtype(*layer));
   POOLPROOF_TRY(format);
   const Result<Plan> planned = plan(*layer, *input, *target, *format);
   POOLPROOF_TRY(planned);

@@ -48,7 +48,7 @@ Result<Question> read_question(const Options& o) {
   POOLPROOF_TRY(layer);
   const Result<ShapeRange> input = parse_shape_range(o.layer.input);
   if (!input) return Error::invalid({"input"}, ": ", input.error().message());
-  const Result<Format> format = o.layer.read_format();
+  const Result<Format> format = o.layer.read_format(default_dtype(*layer));
   POOLPROOF_TRY(format);
   const Result<Target> own = o.targets.applied_to(own_target(*layer));
   POOLPROOF_TRY(own);

@@ -86,7 +86,7 @@ Result<Operands> read_operands(const Options& o) {
 }
 
 /// --dtype, or else the type that all the files share.
-Result<Format> read_format(const Options& o, const Operands& operands) {
+Result<Format> read_format(const Options& o, const Layer& layer, const Operands& operands) {
   std::optional<DType> shared = operands.input.stored_dtype();
   for (const std::optional<Operand>* other : {&operands.weight, &operands.bias}) {
     const std::optional<DType> stored = *other ? (*other)->stored_dtype() : std::nullopt;
@@ -96,7 +96,7 @@ Result<Format> read_format(const Options& o, const Operands& operands) {
     }
     if (stored) shared = stored;
   }
-  return o.layer.read_format(shared.value_or(DType::float32));
+  return o.layer.read_format(shared.value_or(default_dtype(layer)));
 }
 
 /// --indices names an input of unpooling, and the second output of any other layer.
@@ -247,7 +247,7 @@ Result<Exit> run(const Options& o) {
   const Result<Target> target =
       o.as ? o.targets.target(*o.as) : o.targets.applied_to(own_target(*layer));
   POOLPROOF_TRY(target);
-  const Result<Format> format = read_format(o, *operands);
+  const Result<Format> format = read_format(o, *layer, *operands);
   POOLPROOF_TRY(format);
   const Result<Plan> planned = plan(*layer, operands->input.shape(), *target, *format);
   POOLPROOF_TRY(planned);

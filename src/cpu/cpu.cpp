@@ -52,6 +52,12 @@ POOLPROOF_EXPORT Status pool(const Plan& plan, ConstView input, View output, Vie
     case detail::Reduction::maximum:
       break;  // The tuned kernels know these two alone.
   }
+  // The integer kernel adds a window's taps one after the other.
+  if (plan.is_quantized() &&
+      detail::effective_order(detail::PlanAccess::pool(plan)) != detail::Order::row_major) {
+    reference_quantized_pool(plan, input, output);
+    return {};
+  }
   const PoolCall call{detail::PlanAccess::pool(plan), input.data(), output.data(),
                       static_cast<std::int64_t*>(indices.data()),
                       useful_threads(options.threads, bytes(input) + bytes(output))};

@@ -18,6 +18,14 @@ __attribute__((flatten)) void reference_lp_pool(const Plan& plan, ConstView inpu
   });
 }
 
+__attribute__((flatten)) void reference_quantized_pool(const Plan& plan, ConstView input,
+                                                       View output) {
+  detail::with_element_type(plan.format().dtype, [&]<class T>(std::type_identity<T>) {
+    detail::reference_kernels::quantized_pool(detail::PlanAccess::pool(plan), input.as<T>(),
+                                              output.as<T>());
+  });
+}
+
 __attribute__((flatten)) Status reference_unpool(const Plan& plan, ConstView input,
                                                  ConstView indices, View output) {
   return detail::with_element_type(plan.format().dtype, [&]<class T>(std::type_identity<T>) {

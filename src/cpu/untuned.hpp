@@ -7,8 +7,9 @@
 
 namespace poolproof::cpu {
 
-// Both require checked buffers.
+// All require checked buffers.
 void reference_lp_pool(const Plan& plan, ConstView input, View output);
+void reference_quantized_pool(const Plan& plan, ConstView input, View output);
 Status reference_unpool(const Plan& plan, ConstView input, ConstView indices, View output);
 
 }  // namespace poolproof::cpu

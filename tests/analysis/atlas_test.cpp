@@ -87,9 +87,11 @@ TEST_CASE("the conformance suite has a case for every cause in the atlas") {
   std::vector<Target> claims;
   std::set<Cause> reached;
   for (const atlas::Divergence& divergence : swept().divergences) {
-    // Suite version 1 is fixed, and has neither of these.
+    // Suite version 1 is fixed, and has none of these.
     const Operation operation = divergence.example.layer.operation();
-    if (operation == Operation::lp_pool || operation == Operation::max_unpool) continue;
+    if (operation == Operation::lp_pool || operation == Operation::max_unpool ||
+        divergence.example.layer.is_quantized())
+      continue;
     const Target claim = divergence.example.expected.with_opset(divergence.example.actual.opset());
     if (std::find(claims.begin(), claims.end(), claim) == claims.end()) {
       claims.push_back(claim);

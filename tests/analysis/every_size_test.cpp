@@ -214,6 +214,18 @@ TEST_CASE("Lp pooling and unpooling agree with brute force") {
   CHECK(tally.sometimes > 50);
 }
 
+TEST_CASE("quantised averages agree with brute force") {
+  RandomLayers random(5);
+  Tally tally;
+  while (tally.answered < 300) {
+    const int rank = static_cast<int>(random.between(1, 2));
+    ShapeRange range{{1, 1, 1}, {1, 1, 300}};
+    if (rank == 2) range = {{1, 1, 1, 1}, {1, 1, 60, 25}};
+    check_against_brute_force(random.quantized_question(rank), range, tally);
+  }
+  CHECK(tally.sometimes > 20);
+}
+
 TEST_CASE("unknown batch and channels, and empty axes, agree with brute force") {
   RandomLayers random(2);
   Tally tally;

@@ -46,6 +46,22 @@ class RandomLayers {
     return q;
   }
 
+  Question quantized_question(int rank) {
+    begin(rank);
+    const onnx::Quantization scales = {0.1, between(0, 127), one_in(2) ? 0.1 : 0.25,
+                                       between(0, 127)};
+    auto pool = sliding_node<onnx::AveragePool>();
+    pool.count_include_pad = between(0, 1);
+    const Layer layers[] = {
+        onnx::QDQAveragePool{pool, scales},
+        onnx::QLinearAveragePool{pool.kernel_shape, pool.strides, pool.pads, pool.auto_pad,
+                                 pool.ceil_mode, pool.count_include_pad, scales},
+        onnx::QDQGlobalAveragePool{scales}, onnx::QLinearGlobalAveragePool{scales}};
+    Question q = about(layers[between(0, 1) + (one_in(8) ? 2 : 0)]);
+    q.format.dtype = one_in(2) ? DType::int8 : DType::uint8;
+    return q;
+  }
+
  private:
   void begin(int rank) {
     rank_ = rank;

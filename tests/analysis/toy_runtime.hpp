@@ -72,6 +72,8 @@ inline constexpr Runtime descriptor = {
     .has_feature = has_feature,
     .adds_in_order = false,
     .fuse_pad = fuse_pad,
+    .quantized = std::nullopt,
+    .newest_ir_version = nullptr,
 };
 
 }  // namespace poolproof::detail::toy_rules

@@ -26,7 +26,8 @@ constexpr const detail::Runtime& toy = detail::toy_rules::descriptor;
 // Whatever could claim something has to be given.
 static_assert(Constant<[] {
   return detail::Runtime{toy.info,        toy.evidence, toy.plan, toy.size_dependence,
-                         toy.has_feature, false,        nullptr};
+                         toy.has_feature, false,        nullptr,  std::nullopt,
+                         nullptr};
 }>);
 static_assert(!Constant<[] {
   return detail::Runtime{.info = toy.info,
@@ -34,7 +35,9 @@ static_assert(!Constant<[] {
                          .plan = toy.plan,
                          .has_feature = toy.has_feature,
                          .adds_in_order = false,
-                         .fuse_pad = nullptr};
+                         .fuse_pad = nullptr,
+                         .quantized = std::nullopt,
+                         .newest_ir_version = nullptr};
 }>);
 static_assert(!std::is_default_constructible_v<detail::Provenance>);
 static_assert(!std::is_constructible_v<detail::Provenance, Evidence>);
@@ -71,7 +74,8 @@ TEST_CASE("it gets rewrites where it needs them, made of the operators that it h
   CHECK(fixed.name() == "explicit_pads");
   // Keeping NaN in place would take Where.
   CHECK(fixed.exactness() == Exactness::finite_only);
-  CHECK(to_string(fixed).find("MaxPool(X, kernel_shape=[2], strides=[2], pads=[0, 1])") !=
+  CHECK(to_string(fixed).find(
+            "MaxPool(X, kernel_shape=[2], strides=[2], pads=[0, 1], ceil_mode=0)") !=
         std::string::npos);
   CHECK(!rewrite(torch::adaptive_avg_pool1d({3}), Shape{1, 1, 8}, target, {.exact = true}));
 }

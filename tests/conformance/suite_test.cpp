@@ -107,11 +107,11 @@ TEST_CASE("the cases reach every cause") {
     missed.erase(name(cause));
   }
   CAPTURE(missed);
-  // Suite version 1 is fixed, and has neither Lp pooling nor unpooling.
-  CHECK(missed == std::set<std::string_view>{"ceil_mode_ignored", "lp_overhang_scaled",
-                                             "lp_signed_powers", "output_shape_too_small",
-                                             "shape_not_inferred", "unpool_index_numbering",
-                                             "unpool_output_shape"});
+  // Suite version 1 is fixed, and has no Lp pooling, unpooling or quantised averages.
+  CHECK(missed == std::set<std::string_view>{"ceil_mode_ignored", "fused_dilations",
+                                             "lp_overhang_scaled", "lp_signed_powers",
+                                             "output_shape_too_small", "shape_not_inferred",
+                                             "unpool_index_numbering", "unpool_output_shape"});
 }
 
 TEST_CASE("the cases do not depend on the caller's rounding mode") {

@@ -1,6 +1,6 @@
 poolproof_add_test(
   core
-  SOURCES attributes_test.cpp buffers_test.cpp compare_test.cpp lp_unpool_test.cpp parse_test.cpp rules_test.cpp
+  SOURCES attributes_test.cpp buffers_test.cpp compare_test.cpp lp_unpool_test.cpp parse_test.cpp quantized_test.cpp rules_test.cpp
   LABELS core)
 poolproof_add_test(
   support

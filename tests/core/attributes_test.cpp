@@ -43,8 +43,10 @@ TEST_CASE("every layer comes back from its map and from its text") {
   std::set<std::string> names;
   for (int round = 0; round < 4000; ++round) {
     const int rank = round % 3 + 1;
-    const Layer layer =
-        (round % 4 == 0 ? random.lp_or_unpool_question(rank) : random.question(rank)).layer;
+    const Layer layer = (round % 4 == 0   ? random.lp_or_unpool_question(rank)
+                         : round % 8 == 1 ? random.quantized_question(rank)
+                                          : random.question(rank))
+                            .layer;
     CAPTURE(to_string(layer));
     AttributeMap attributes = attributes_of(layer);
     if (!weight_shape(layer).empty()) attributes.emplace_back("weight", weight_shape(layer));

@@ -135,6 +135,28 @@ Tuning cramped_tuning(Random& random) {
           .tile_count = pick(random, {1, 4})};
 }
 
+Case random_quantized_case(Random& random) {
+  while (true) {
+    const int rank = pick(random, {1, 2, 2, 3});
+    const Format format = {pick(random, {DType::int8, DType::uint8}), random_format(random).layout};
+    const Index least = format.dtype == DType::int8 ? -128 : 0;
+    const auto scale = [&] { return pick(random, {1.0, 0.1, 0.0234, 0.5}); };
+    const onnx::Quantization scales = {scale(), between(random, least, least + 255), scale(),
+                                       between(random, least, least + 255)};
+    const Layer pool = random_onnx_pool(random, rank);
+    if (pool.operation() != Operation::average_pool) continue;
+    const Layer layer = pool.is_global()
+                            ? Layer(onnx::QDQGlobalAveragePool{scales})
+                            : onnx::QDQAveragePool{pool.as<onnx::AveragePool>(), scales};
+    const Target target = one_in(random, 4) ? Target::torch() : random_onnx_target(random);
+    std::optional<Case> test = make_case(
+        layer, random_input(random, rank, pick<Index>(random, {1, 3, 16}), 2000), target, format);
+    if (!test) continue;
+    test->setup = random_setup(random);
+    return *test;
+  }
+}
+
 Case random_pool_case(Random& random) {
   while (true) {
     const int rank = pick(random, {1, 2, 2, 3});

@@ -50,6 +50,7 @@ std::optional<Case> make_case(const Attributes& attributes, const Shape& input,
 Tuning cramped_tuning(Random& random);
 
 Case random_pool_case(Random& random);
+Case random_quantized_case(Random& random);
 Case random_conv_case(Random& random);
 
 Tensor random_tensor(const Shape& shape, Format format, Values values, Random& random);

@@ -56,6 +56,18 @@ TEST_CASE("pooling has the reference's bits under every convention", "[kernels]"
   CHECK(indexings.size() == 4);
 }
 
+TEST_CASE("quantised averages have the reference's integers", "[kernels]") {
+  Random random(12);
+  std::set<detail::Requantizing> ways;
+  for (int i = 0; i < samples(500); ++i) {
+    const Case test = random_quantized_case(random);
+    ways.insert(detail::PlanAccess::pool(test.plan).quantizer.way);
+    CAPTURE(i);
+    REQUIRE(failure(test, random) == no_failure);
+  }
+  CHECK(ways.size() == 3);
+}
+
 TEST_CASE("each shape of window has a kernel for each type", "[kernels][tuned]") {
   for (const DType dtype : floating_types) {
     for (const auto& [kernel, stride] :

@@ -37,6 +37,10 @@ class Case:
         return "transpose" in self.function.lower()
 
     @property
+    def is_quantized(self) -> bool:
+        return "x_scale" in self.attributes
+
+    @property
     def is_lp(self) -> bool:
         return "lppool" in self.function.lower().replace("_", "")
 

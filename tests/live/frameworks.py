@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from cases import Case, shape_text
+from quantized import quantized_model
 from tensors import Array, Inputs, describe, make_inputs
 
 
@@ -88,6 +89,8 @@ def make_model(case: Case, inputs: Inputs) -> Any:
     """
     from poolproof._runtimes.models import one_node_model
 
+    if case.is_quantized:
+        return quantized_model(case, inputs.x)
     attributes = {k: v for k, v in case.attributes.items() if k not in ("weight", "indices")}
     operands = {"x": inputs.x, "w": inputs.weight, "b": inputs.bias, "i": inputs.indices}
     if inputs.indices is not None and "output_shape" in attributes:
@@ -108,7 +111,8 @@ def infer_shape(case: Case) -> str:
     context.opset_imports = {"": case.opset}
     try:
         # Inference alone does not notice an attribute that the opset lacks.
-        onnx.checker.check_node(model.graph.node[0], context)
+        for node in model.graph.node:
+            onnx.checker.check_node(node, context)
         inferred = onnx.shape_inference.infer_shapes(model, check_type=True, strict_mode=True)
     except (onnx.checker.ValidationError, onnx.shape_inference.InferenceError) as error:
         raise RefusedError(error) from error
@@ -122,11 +126,14 @@ def run_on(adapter: Any, case: Case) -> list[Array]:
     from poolproof._error import RunError
 
     inputs = make_inputs(case)
+    if case.channels_last:
+        inputs = inputs._replace(x=np.ascontiguousarray(np.moveaxis(inputs.x, 1, -1)))
     model = make_model(case, inputs).SerializeToString()
     try:
-        return list(adapter.run(model, {"x": inputs.x}, not case.unoptimized))
+        outputs = adapter.run(model, {"x": inputs.x}, not case.unoptimized)
     except RunError as error:
         raise RefusedError(error) from error
+    return [np.moveaxis(y, -1, 1) if case.channels_last else y for y in outputs]
 
 
 def load(name: str) -> Framework:

@@ -6,8 +6,13 @@ from pathlib import Path
 from cases import HEADER
 from generators import OnnxGenerator, TorchGenerator
 from lp_unpool import OnnxLpUnpool, TorchLpUnpool
+from quantized import OnnxQuantized
 
-KINDS = {"random": (TorchGenerator, OnnxGenerator), "lp-unpool": (TorchLpUnpool, OnnxLpUnpool)}
+KINDS = {
+    "random": (TorchGenerator, OnnxGenerator),
+    "lp-unpool": (TorchLpUnpool, OnnxLpUnpool),
+    "quantized": (TorchGenerator, OnnxQuantized),
+}
 
 
 def main() -> None:

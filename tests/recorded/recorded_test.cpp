@@ -25,7 +25,7 @@ bool is_recorded(const Suite& recorded, const Target& target) {
 }  // namespace
 
 TEST_CASE("the reference and the tuned kernels give every recorded answer") {
-  const std::string name = GENERATE("random", "corners", "reports", "lp-unpool");
+  const std::string name = GENERATE("random", "corners", "reports", "lp-unpool", "quantized");
   for (const Recording& recording : suite(name).recordings) {
     const Grade result = grade(suite(name), recording, {Backend::reference, Backend::cpu});
     CAPTURE(name, recording.name);
@@ -39,6 +39,7 @@ TEST_CASE("the reference and the tuned kernels give every recorded answer") {
       CHECK(result.bits >= (old_torch ? 5800U : is_torch ? 6500U : 1600U));
       CHECK(result.bounded >= 25U);
     }
+    if (name == "quantized" && !is_torch) CHECK(result.bits >= 600U);
     if (name == "lp-unpool")
       CHECK(std::min(result.bits, result.bounded) >= (is_torch ? 300U : 150U));
   }
@@ -51,7 +52,7 @@ TEST_CASE("one release's answers do not pass for another's") {
 }
 
 TEST_CASE("a version is called measured exactly when every suite has its answers") {
-  const std::string name = GENERATE("random", "corners", "reports", "lp-unpool");
+  const std::string name = GENERATE("random", "corners", "reports", "lp-unpool", "quantized");
   const Layer layer = torch::max_pool1d({.kernel_size = 1});
   std::size_t measured = 0;
   for (const Target& runtime : known_runtimes()) {

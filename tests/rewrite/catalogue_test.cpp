@@ -40,7 +40,7 @@ TEST_CASE("a last window that PyTorch drops is left out by the pads") {
   const Target target = Target::onnxruntime({1, 19, 2});
   const Rewrite cheap = rewrite(pool, any_image, target, {.finite_inputs = true}).value();
   CHECK(to_string(cheap).ends_with(
-      "\n  Y = MaxPool(X, kernel_shape=[2, 2], strides=[2, 2], pads=[1, 1, 1, 1])"));
+      "\n  Y = MaxPool(X, kernel_shape=[2, 2], strides=[2, 2], pads=[1, 1, 1, 1], ceil_mode=0)"));
   CHECK(cheap.exactness() == Exactness::finite_only);
   CHECK(rewrite(pool, any_image, target)->exactness() == Exactness::bit_identical);
 }

@@ -121,8 +121,9 @@ TEST_CASE("no pool in a rewrite has ceil_mode or auto_pad, or follows a Pad") {
       if (node.op_type == "Pad") padded.insert(node.outputs[0]);
       if (node.op_type.ends_with("Pool")) REQUIRE_FALSE(padded.contains(node.inputs[0]));
       for (const RewriteAttribute& attribute : node.attributes) {
-        REQUIRE((attribute.name != "ceil_mode" && attribute.name != "auto_pad" &&
-                 attribute.name != "output_padding" && attribute.name != "output_shape"));
+        if (attribute.name == "ceil_mode") REQUIRE(std::get<Index>(attribute.value) == 0);
+        REQUIRE((attribute.name != "auto_pad" && attribute.name != "output_padding" &&
+                 attribute.name != "output_shape"));
       }
     }
   }

@@ -197,6 +197,7 @@ constexpr Index effective_per_axis_from(const PoolPlan& plan) {
 /// Whether plans with equal windows and divisors round alike, the sign of zero aside.
 constexpr bool same_rounding(const PoolPlan& a, const PoolPlan& b) {
   if (a.reduction == Reduction::maximum || !has_outputs(a)) return true;
+  if (a.quantizer.way != b.quantizer.way) return false;
   const Order order = effective_order(a);
   if (order != effective_order(b) || a.rounds_every_step != b.rounds_every_step) return false;
   const bool same_streams = a.lanes == b.lanes && a.blocked_channels == b.blocked_channels;

@@ -4,6 +4,7 @@
 #include <cstdint>
 
 #include <poolproof/core/integer.hpp>
+#include <poolproof/core/quantizer.hpp>
 #include <poolproof/format.hpp>
 #include <poolproof/window.hpp>
 
@@ -130,6 +131,7 @@ struct PoolPlan {
   Index per_axis_from = no_limit;  ///< From this channel on, divide by each axis's count in turn.
   Index lanes = 0;
   Index blocked_channels = 0;
+  Quantizer quantizer;  ///< If it is used, the average is that of the dequantised taps, in float32.
 
   // Maxima.
   Take take = Take::greater_or_nan;

@@ -47,6 +47,8 @@ struct Field {
     requested_size = 1U << 10U,
     /// The node takes it as its last input, and not as an attribute.
     last_input = 1U << 11U,
+    /// It is a scale or a zero point, which nodes take as inputs.
+    operand = 1U << 12U,
   };
 
   std::string_view name;
@@ -65,6 +67,13 @@ enum class Placement : std::uint8_t {
   whole_plane,  ///< There is one window.
 };
 
+/// How a model spells a quantised layer.
+enum class QuantizedForm : std::uint8_t {
+  none,
+  qdq,      ///< The float node between DequantizeLinear and QuantizeLinear.
+  qlinear,  ///< One node.
+};
+
 struct OperatorInfo {
   Dialect dialect;
   Operation operation;
@@ -73,6 +82,7 @@ struct OperatorInfo {
   std::string_view module{};  ///< In `torch.nn`.
   /// The module's positional parameters, between spaces, where they are not the function's.
   std::string_view module_parameters{};
+  QuantizedForm quantized = QuantizedForm::none;
 };
 
 /// Each type of attributes has a specialisation with an `OperatorInfo info` and a function

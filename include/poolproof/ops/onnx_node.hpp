@@ -32,6 +32,7 @@ struct Node {
   Index storage_order = 0;
   bool indices = false;
   Index p = 2;
+  QuantizedForm quantized = QuantizedForm::none;
 
   Shape weight{};
   Index group = 1;

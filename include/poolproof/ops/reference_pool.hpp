@@ -8,6 +8,7 @@
 #include <poolproof/ops/average_pool/reference.hpp>
 #include <poolproof/ops/lp_pool/reference.hpp>
 #include <poolproof/ops/max_pool/reference.hpp>
+#include <poolproof/ops/quantized_pool/reference.hpp>
 #include <poolproof/ops/reference_grid.hpp>
 
 #if defined(__clang__)
@@ -50,9 +51,21 @@ void lp_pool(const PoolPlan& plan, const T* input, T* output) {
 }
 
 template <class T>
+void quantized_pool(const PoolPlan& plan, const T* input, T* output) {
+  if constexpr (sizeof(T) == 1) {
+    std::vector<float> reals;
+    for_each_window(plan, input,
+                    [&](const Position& at, Index offset, const Cell& cell, Stream<T> taps) {
+                      output[offset] = quantized_average(plan, cell, at.c, taps, reals);
+                    });
+  }
+}
+
+template <class T>
 void pool(const PoolPlan& plan, const T* input, T* output, std::int64_t* indices) {
   switch (plan.reduction) {
     case Reduction::average:
+      if (plan.quantizer.is_used()) return quantized_pool(plan, input, output);
       return for_each_window(
           plan, input,
           [&](const Position& at, Index offset, const Cell& cell, Stream<Wide<T>> taps) {

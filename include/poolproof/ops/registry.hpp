@@ -8,6 +8,7 @@
 #include <poolproof/ops/lp_pool/attributes.hpp>
 #include <poolproof/ops/max_pool/attributes.hpp>
 #include <poolproof/ops/max_unpool/attributes.hpp>
+#include <poolproof/ops/quantized_pool/attributes.hpp>
 
 namespace poolproof::detail {
 
@@ -18,7 +19,9 @@ using AnyAttributes = OneOf<
     torch::Conv, onnx::Conv,
     torch::ConvTranspose, onnx::ConvTranspose,
     torch::LpPool, onnx::LpPool, onnx::GlobalLpPool,
-    torch::MaxUnpool, onnx::MaxUnpool>;
+    torch::MaxUnpool, onnx::MaxUnpool,
+    onnx::QLinearAveragePool, onnx::QLinearGlobalAveragePool,
+    onnx::QDQAveragePool, onnx::QDQGlobalAveragePool>;
 // clang-format on
 
 template <class T>

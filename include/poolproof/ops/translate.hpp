@@ -7,6 +7,7 @@
 #include <poolproof/ops/lp_pool/translate.hpp>
 #include <poolproof/ops/max_pool/translate.hpp>
 #include <poolproof/ops/max_unpool/translate.hpp>
+#include <poolproof/ops/quantized_pool/translate.hpp>
 
 namespace poolproof::detail {
 

@@ -94,6 +94,12 @@ class Builder {
   }
   Value real(double value) { return reals({}, {value}); }
 
+  /// A scalar of a given type, such as a scale or a zero point.
+  Value scalar(DType dtype, double value) {
+    if (is_floating(dtype)) return constant({.name = {}, .dtype = dtype, .reals = {value}});
+    return constant({.name = {}, .dtype = dtype, .integers = {static_cast<Index>(value)}});
+  }
+
   /// A node whose output has `growth` times the elements of its largest input.
   Value node(std::string_view op_type, const std::vector<Value>& inputs, Attributes attributes = {},
              double growth = 1) {
@@ -111,6 +117,9 @@ class Builder {
     peak_ = std::max(peak_, output.size);
     return output;
   }
+
+  /// Moves the latest node out of ONNX's own domain.
+  void set_domain(std::string_view domain) { graph_.nodes_.back().domain = domain; }
 
   /// Gives the latest node a second output of the same size as its first.
   Value second_output(const Value& first) {

@@ -8,6 +8,7 @@
 #include <poolproof/rewrites/convolution.hpp>
 #include <poolproof/rewrites/floor_pool.hpp>
 #include <poolproof/rewrites/pad_fusion.hpp>
+#include <poolproof/rewrites/quantized.hpp>
 #include <poolproof/rewrites/scatter.hpp>
 #include <poolproof/rewrites/whole_windows.hpp>
 
@@ -31,13 +32,6 @@ inline bool fusion_does_harm(const Problem& problem) {
   return std::any_of(judges.begin(), judges.end(), [&](const Target& judge) {
     return is_finding(find_fusion(problem, judge).verdict());
   });
-}
-
-inline bool keeps_indices(const Problem& problem, const Layer& node) {
-  if (!may_lose_indices(problem)) return true;
-  const auto keeps = [](const Plan& plan) { return PlanAccess::pool(plan).start != Start::lowest; };
-  return !problem.options.portable && holds_on_target(node, problem.expected.front().input_shape(),
-                                                      problem.target, problem.options.dtype, keeps);
 }
 
 inline Exactness plain_exactness(const Problem& problem, const Layer& node) {
@@ -130,6 +124,23 @@ inline Result<Rewrite> lp_pooling(Problem problem) {
   return pooling(problem);
 }
 
+/// It stays quantised if it can. Otherwise the float node is rewritten, between the scales.
+inline Result<Rewrite> quantized_pooling(const Problem& problem) {
+  const Result<PoolGeometry> geometry = pool_geometry(problem);
+  POOLPROOF_TRY(geometry);
+  for (const Counting counting : {Counting::input, Counting::all_pads, Counting::zero_border}) {
+    if (problem.options.exact) break;
+    if (Result<Rewrite> found = quantized_floor_pool(problem, *geometry, counting)) return found;
+  }
+  const auto [pool, quantization] = parts_of(problem.layer);
+  RewriteOptions options = problem.options;
+  options.dtype = DType::float32;
+  Result<Problem> real = make_problem(pool, problem.input, problem.target, options);
+  POOLPROOF_TRY(real);
+  real->scales = Scales{quantization, problem.options.dtype};
+  return pooling(*real);
+}
+
 inline Result<Rewrite> solve(const Problem& problem) {
   const RewriteOptions& options = problem.options;
   // No model holds a node for adaptive max pooling, so there is none to leave as it is.
@@ -138,7 +149,7 @@ inline Result<Rewrite> solve(const Problem& problem) {
     const Result<Cause> fault = find_fault(problem.layer, problem.input, problem.baseline,
                                            problem.target, options.dtype, options.portable);
     POOLPROOF_TRY(fault);
-    if (*fault == Cause::none && !fusion_does_harm(problem) && keeps_indices(problem, *node)) {
+    if (*fault == Cause::none && !fusion_does_harm(problem)) {
       Result<Rewrite> as_it_is = plain(problem, *node);
       if (as_it_is && (may_stay || suffices(*as_it_is, options))) return as_it_is;
     }
@@ -161,7 +172,7 @@ inline Result<Rewrite> solve(const Problem& problem) {
     case Operation::max_pool:
       break;
   }
-  return pooling(problem);
+  return problem.layer.is_quantized() ? quantized_pooling(problem) : pooling(problem);
 }
 
 }  // namespace poolproof::detail::rewrites

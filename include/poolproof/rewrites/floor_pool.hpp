@@ -3,6 +3,7 @@
 #pragma once
 
 #include <optional>
+#include <utility>
 #include <vector>
 
 #include <poolproof/rewrites/nan_guard.hpp>
@@ -149,11 +150,9 @@ inline bool keeps_bits(const Problem& problem, const Layer& node, const Dims& bo
   });
 }
 
-inline Result<Rewrite> floor_average_pool(const Problem& problem, const PoolGeometry& geometry,
-                                          Counting counting) {
-  POOLPROOF_TRY(check_sliding(geometry));
-  const Result<std::vector<Scale>> scales = scales_for(geometry, counting);
-  POOLPROOF_TRY(scales);
+/// The zeros to put around the input, and the node that follows them.
+inline std::pair<Dims, onnx::AveragePool> bordered_pool(const PoolGeometry& geometry,
+                                                        Counting counting) {
   Dims border;
   if (counting == Counting::zero_border) {
     for (const Index Margins::* side : {&Margins::begin, &Margins::end}) {
@@ -164,6 +163,15 @@ inline Result<Rewrite> floor_average_pool(const Problem& problem, const PoolGeom
   }
   auto node = floor_pool<onnx::AveragePool>(geometry, border);
   node.count_include_pad = counting == Counting::all_pads ? 1 : 0;
+  return {border, node};
+}
+
+inline Result<Rewrite> floor_average_pool(const Problem& problem, const PoolGeometry& geometry,
+                                          Counting counting) {
+  POOLPROOF_TRY(check_sliding(geometry));
+  const Result<std::vector<Scale>> scales = scales_for(geometry, counting);
+  POOLPROOF_TRY(scales);
+  const auto [border, node] = bordered_pool(geometry, counting);
 
   Draft draft(problem, !scales->empty() || problem.options.dtype == DType::bfloat16);
   Builder& graph = draft.graph;

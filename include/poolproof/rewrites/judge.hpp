@@ -46,7 +46,8 @@ inline Result<Cause> find_fault(const Layer& layer, ShapeRange range, const Targ
     const auto found = compare_every_size(layer, range, baseline, judge, {dtype});
     POOLPROOF_TRY(found);
     const Cause cause = found->cause();
-    const bool loads = cause != Cause::opset_too_new && cause != Cause::dtype_unsupported;
+    const bool loads = cause != Cause::opset_too_new && cause != Cause::dtype_unsupported &&
+                       !(cause == Cause::no_operator && layer.is_quantized());
     if (is_finding(found->verdict()) && (loads || judge == target)) return cause;
   }
   return Cause::none;

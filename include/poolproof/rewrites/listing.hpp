@@ -43,7 +43,7 @@ std::string text_of(const std::vector<T>& values) {
 
 inline std::string text_of(const RewriteConstant& constant) {
   std::string values =
-      constant.dtype == DType::int64 ? joined(constant.integers) : joined(constant.reals);
+      is_floating(constant.dtype) ? joined(constant.reals) : joined(constant.integers);
   if (constant.shape.empty()) return values;
   const bool is_short = element_count(constant.shape) <= max_listed_values;
   std::string text = std::string("[").append(is_short ? values : "...").append("]");

@@ -54,7 +54,8 @@ inline bool reads_the_pad(const PoolPlan& expected, const Dims& zero_pad, Index 
 }
 
 inline Fused judge_fusion(const Plan& expected, const Result<Plan>& fused, const Shape& input,
-                          const Dims& zero_pad) {
+                          const RewriteOptions& options) {
+  const Dims& zero_pad = options.zero_pad;
   if (!fused) {
     return {Verdict::refused, input,
             "The optimiser folds the Pad into the pool, and the runtime then refuses that node."};
@@ -72,7 +73,10 @@ inline Fused judge_fusion(const Plan& expected, const Result<Plan>& fused, const
   constexpr std::string_view harmless =
       "The optimiser folds the Pad into the pool, which does no harm here.";
   if (apart.reduction == Reduction::maximum) {
-    if (!reads_the_pad(apart, zero_pad, 0)) return {Verdict::identical, {}, harmless};
+    // Where nothing is negative, a zero wins only in a window that holds nothing else.
+    const bool zeros_lose = (options.nonnegative_inputs || options.dtype == DType::uint8) &&
+                            !has_empty_window(seen_before_pad(apart, zero_pad));
+    if (zeros_lose || !reads_the_pad(apart, zero_pad, 0)) return {Verdict::identical, {}, harmless};
     return {Verdict::windows, input,
             "The optimiser folds the Pad into MaxPool, so its zeros no longer compete."};
   }
@@ -89,12 +93,11 @@ inline Fused judge_fusion(const Plan& expected, const Result<Plan>& fused, const
   return {Verdict::rounding, {}, harmless};
 }
 
-/// Concat of one input copies it, and no optimiser that is known looks through it.
 inline Result<Rewrite> pad_barrier(const Target& target) {
   Builder graph(target, DType::float32);
-  return graph.finish({graph.node("Concat", {graph.input("X", 1)}, {{"axis", Index{0}}})},
-                      "pad_barrier",
-                      "A Concat of one input, which only copies, keeps the Pad from the pool.",
+  return graph.finish({add_barrier(graph, graph.input("X", 1))}, "pad_barrier",
+                      "A row is added and sliced off again, which keeps the pool from being fused "
+                      "with what is before it.",
                       Exactness::bit_identical);
 }
 
@@ -118,7 +121,7 @@ inline PadFusion find_fusion(const Problem& problem, const Target& target) {
       PoolPlan pool_plan = PlanAccess::pool(*expected);
       pool_plan.channels = channels;
       found = judge_fusion(PlanAccess::make(pool_plan, PlanAccess::provenance(*expected)),
-                           plan(*node, input, target, expected->format()), input, zero_pad)
+                           plan(*node, input, target, expected->format()), input, problem.options)
                   .publish();
       if (is_finding(found.verdict())) return found;
     }

@@ -87,15 +87,21 @@ inline Result<Rewrite> per_axis(const Problem& problem, const PoolGeometry& geom
                                 bool guarded) {
   POOLPROOF_TRY(check_floating(problem));
   if (problem.has_indices()) return no_rewrite("layer", "it would lose the indices");
-  Draft draft(problem, true);
+  const bool may_be_empty =
+      problem.is_maximum() && geometry.any([](const AxisGeometry& a) { return a.may_be_empty; });
+  // The lowest float64 rounds to -infinity, and quantisers pass over that type, so an empty window
+  // then needs no guard.
+  const bool in_float64 = may_be_empty && !guarded && !problem.norm &&
+                          problem.options.dtype != DType::float64 &&
+                          check_feature("Cast to float64", problem.target);
+  Draft draft = in_float64 ? Draft(problem, DType::float64) : Draft(problem, true);
   draft.restore_zero_pad();
   PerAxis axes(draft, geometry, problem.is_maximum());
   const std::string description = "One axis after the other, each window is cut out and reduced";
   if (!problem.is_maximum()) {
     return draft.finish({axes.reduce(draft.x)}, "per_axis", description + ".", Exactness::rounding);
   }
-  const bool may_be_empty = geometry.any([](const AxisGeometry& a) { return a.may_be_empty; });
-  return finish_maximum(draft, guarded || may_be_empty, "per_axis", description,
+  return finish_maximum(draft, guarded || (may_be_empty && !in_float64), "per_axis", description,
                         [&](const Value& x) { return axes.reduce(x); });
 }
 

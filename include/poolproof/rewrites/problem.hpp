@@ -10,6 +10,7 @@
 
 #include <poolproof/rewrites/builder.hpp>
 #include <poolproof/rewrites/judge.hpp>
+#include <poolproof/rewrites/layer_nodes.hpp>
 #include <poolproof/rewrites/norm.hpp>
 
 namespace poolproof::detail::rewrites {
@@ -27,6 +28,8 @@ struct Problem {
   std::vector<Plan> expected{};  ///< See `Expected::plans`.
   /// If set, the pool that is to be written lies between this norm's powers and its root.
   std::optional<PoolPlan> norm{};
+  /// If set, the layer lies between a DequantizeLinear and a QuantizeLinear that are to be written.
+  std::optional<Scales> scales{};
 
   [[nodiscard]] int rank() const { return input.min.size() - 2; }
   [[nodiscard]] bool is_dynamic(int axis) const { return input.min[axis] != input.max[axis]; }
@@ -82,6 +85,9 @@ inline Status check_zero_pad(const Layer& layer, const Dims& pads, int rank) {
   if (layer.operation() == Operation::lp_pool)
     return unsupported({"zero_pad"},
                        " is given, but no known optimiser folds a Pad into an Lp pool");
+  if (layer.is_quantized())
+    return unsupported({"zero_pad"},
+                       " is given, but no known optimiser folds a Pad into a quantised average");
   if (pads.size() != 2 * rank) {
     return invalid({"zero_pad"}, " is ", pads, ", but this input needs ", 2 * rank, " values");
   }
@@ -153,59 +159,28 @@ inline Result<Problem> make_problem(const Layer& layer, const ShapeRange& input,
   return problem;
 }
 
-/// Spatial begins and ends as Pad takes them.
-inline Integers pads_for_all_axes(const Dims& pads) {
-  Integers all;
-  for (int i = 0; i < pads.size(); ++i) {
-    if (i % (pads.size() / 2) == 0) all.insert(all.end(), {0, 0});
-    all.push_back(pads[i]);
-  }
-  return all;
-}
-
-/// Surrounds `x` with zeros. An optimiser would fold a bare Pad into the pool that follows, so this
-/// pads one cell more and slices it off again.
-inline Value add_zero_border(Builder& graph, const Value& x, Dims pads) {
-  if (all_equal(pads, 0)) return x;
-  ++pads[pads.size() - 1];
-  return graph.slice(graph.pad(x, pads_for_all_axes(pads)), {0}, {-1}, {pads.size() / 2 + 1});
-}
-
-/// Writes an ONNX layer as a node, and returns its outputs.
-inline std::vector<Value> add_layer(Builder& graph, Layer layer, std::vector<Value> inputs,
-                                    double growth) {
-  if (Dims* last = member_with<Dims>(layer, Field::last_input); last != nullptr && !last->empty()) {
-    inputs.push_back(graph.list(integers_of(std::exchange(*last, {}))));
-  }
-  Attributes attributes;
-  for (const auto& [attribute, value] : attributes_of(layer)) {
-    if (const auto* list = value.get_if<Dims>())
-      attributes.push_back({attribute, integers_of(*list)});
-    if (const auto* number = value.get_if<Index>()) attributes.push_back({attribute, *number});
-    if (const auto* word = value.get_if<std::string>()) attributes.push_back({attribute, *word});
-  }
-  const Value y = graph.node(layer_name(layer), inputs, attributes, growth);
-  if (has_indices(layer)) return {y, graph.second_output(y)};
-  return {y};
-}
-
 /// A rewrite under construction. It sees to what lies around the layer itself: the batch axis, the
-/// zero Pad, a norm's powers and root, and, with `widen`, computing narrower types in float32, as
-/// PyTorch does for 16 bits.
+/// zero Pad, a norm's powers and root, the scales, and, with `widen`, computing narrower types in
+/// float32, as PyTorch does for 16 bits.
 class Draft {
  public:
   Draft(const Problem& problem, bool widen)
-      : graph(problem.target, (widen || problem.norm) && element_size(problem.options.dtype) < 4
-                                  ? DType::float32
-                                  : problem.options.dtype),
-        x(graph.input("X", 1)),
-        problem_(&problem) {
+      : Draft(problem, (widen || problem.norm) && element_size(problem.options.dtype) < 4
+                           ? DType::float32
+                           : problem.options.dtype) {}
+
+  /// It computes in `dtype`.
+  Draft(const Problem& problem, DType dtype)
+      : graph(problem.target, dtype), x(graph.input("X", 1)), problem_(&problem) {
     if (!problem.batched) x = graph.unsqueeze(x, {0});
     if (is_widened()) {
       if (problem.options.dtype == DType::bfloat16) graph.require_feature("Cast of bfloat16");
-      x = graph.cast(x, DType::float32);
+      x = graph.cast(x, dtype);
     }
     if (problem.norm) x = powers(graph, x, *problem.norm);
+    if (problem.scales) {
+      x = add_barrier(graph, dequantize(graph, x, problem.scales->of_input(graph)));
+    }
   }
 
   /// Puts the caller's zero Pad in front, in a form that no optimiser folds.
@@ -234,6 +209,10 @@ class Draft {
       name = "lp_as_average";
       description = "The powers are pooled, and then the root is taken. " + description;
       if (exactness == Exactness::bit_identical) exactness = Exactness::rounding;
+    }
+    if (problem_->scales) {
+      results[0] = quantize(graph, results[0], problem_->scales->of_output(graph));
+      description = "It is computed in float32, apart from its neighbours. " + description;
     }
     if (is_widened()) results[0] = graph.cast(results[0], problem_->options.dtype);
     for (Value& result : results) {

@@ -48,6 +48,15 @@ struct SizeDependence {
 /// The node that an optimiser makes of a zero Pad and the pool behind it, if it fuses them.
 using PadFuser = std::optional<Layer> (*)(const Layer& pool, const Dims& zero_pad, const Target&);
 
+/// What a runtime that has kernels of its own for quantised pools makes of them.
+struct QuantizedRules {
+  /// Nothing if it leaves a QDQ layer's nodes apart.
+  std::optional<Result<Plan>> (*plan)(const Node&, const Quantizer&, const Target&);
+  // See the public functions of these names.
+  bool (*loads_dequantized_maximum)(DType, bool read_by_subgraph, const Target&);
+  bool (*convolves_integers)(std::string_view op_type, DType input, DType weight, const Target&);
+};
+
 struct Runtime {
   RuntimeInfo info;
 
@@ -67,6 +76,10 @@ struct Runtime {
   bool adds_in_order = must_be_given<bool>();
   /// Null if it fuses no Pad into a pool.
   PadFuser fuse_pad = must_be_given<PadFuser>();
+  /// Nothing if it only runs the float node between DequantizeLinear and QuantizeLinear.
+  std::optional<QuantizedRules> quantized = must_be_given<std::optional<QuantizedRules>>();
+  /// The newest IR version that a release loads. Null if it is not known to have a limit.
+  int (*newest_ir_version)(Version) = must_be_given<decltype(newest_ir_version)>();
 };
 
 /// The `Runtime::plan` of rules that read a checked node.

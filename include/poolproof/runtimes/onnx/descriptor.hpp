@@ -25,6 +25,8 @@ inline constexpr Runtime descriptor = {
     .has_feature = every_feature,
     .adds_in_order = false,
     .fuse_pad = nullptr,
+    .quantized = std::nullopt,
+    .newest_ir_version = nullptr,
 };
 
 }  // namespace poolproof::detail::onnx_rules

@@ -7,11 +7,13 @@
 #include <poolproof/runtimes/onnxruntime/convolution.hpp>
 #include <poolproof/runtimes/onnxruntime/pad_fusion.hpp>
 #include <poolproof/runtimes/onnxruntime/pooling.hpp>
+#include <poolproof/runtimes/onnxruntime/quantized.hpp>
 #include <poolproof/runtimes/onnxruntime/unpooling.hpp>
 
 namespace poolproof::detail::ort_rules {
 
 inline constexpr std::string_view aliases[] = {"ort"};
+inline constexpr std::string_view domains[] = {qlinear_domain, "com.microsoft.nchwc"};
 
 inline constexpr CauseRemark remarks[] = {
     {Cause::opset_too_old, " ONNX Runtime has no AveragePool before 7."},
@@ -22,6 +24,8 @@ constexpr Evidence evidence(const Target& target) {
   return behaviour_of(target.version()).evidence;
 }
 
+constexpr int newest_ir_version(Version version) { return behaviour_of(version).newest_ir_version; }
+
 constexpr Result<Plan> plan(const Node& node, const Target& target) {
   const Behaviour runtime = behaviour_of(target.version());
   POOLPROOF_TRY(check_loadable(node, runtime));
@@ -29,7 +33,7 @@ constexpr Result<Plan> plan(const Node& node, const Target& target) {
     case Operation::average_pool:
     case Operation::max_pool:
     case Operation::lp_pool:
-      return plan_pool(node, runtime, target.optimize());
+      return plan_pool(node, runtime, target);
     case Operation::conv:
       return plan_conv(node, runtime);
     case Operation::conv_transpose:
@@ -45,7 +49,10 @@ constexpr SizeDependence size_dependence(const Node& node, const Target& target)
     return {.unpooled_planes = element_count(spatial_sizes(node.output_shape))};
   }
   if (!node.is_pool()) return {};
-  return {.kernels = largest_vector_kernel,
+  // The quantised kernel treats a window that is the whole plane apart.
+  const bool may_be_whole = node.quantized != QuantizedForm::none && !node.global;
+  return {.lengths = may_be_whole ? node.kernel_shape : Dims{},
+          .kernels = largest_vector_kernel,
           .rows = widest_vector_row,
           .row_stride = 2,
           .channel_blocks = target.optimize() ? Dims{8, 16} : Dims{},
@@ -64,6 +71,7 @@ inline constexpr Runtime descriptor = {
              .portable = true,
              .has_optimizer = true,
              .infers_shapes = true,
+             .domains = domains,
              .remarks = remarks},
     .evidence = evidence,
     .plan = plan_node<plan>,
@@ -71,6 +79,8 @@ inline constexpr Runtime descriptor = {
     .has_feature = every_feature,
     .adds_in_order = true,
     .fuse_pad = fuse_pad,
+    .quantized = quantized_rules,
+    .newest_ir_version = newest_ir_version,
 };
 
 }  // namespace poolproof::detail::ort_rules

@@ -15,10 +15,11 @@ inline constexpr std::string_view who = "ONNX Runtime";
 /// The kernels that a pooling node can reach.
 enum class Path : std::uint8_t {
   generic,
-  vector,  ///< 2-D and 3-D with a small kernel and a last stride of 1 or 2.
-  global,  ///< One window that is the whole plane.
-  loop,    ///< The provider's own plain loop.
-  nchwc,   ///< Blocks of channels; only the optimiser leads here.
+  vector,   ///< 2-D and 3-D with a small kernel and a last stride of 1 or 2.
+  global,   ///< One window that is the whole plane.
+  loop,     ///< The provider's own plain loop.
+  nchwc,    ///< Blocks of channels; only the optimiser leads here.
+  qlinear,  ///< The loop for quantised averages.
 };
 
 constexpr bool is_mlas(Path path) {
@@ -187,6 +188,9 @@ constexpr void set_arithmetic(const Behaviour& runtime, Path path, PoolPlan& p) 
       p.empty = p.reduction == Reduction::average ? Empty::zero : Empty::natural;
       if (runtime.has(max_starts_at_first_tap)) p.start = Start::first_tap;
       break;
+    case Path::qlinear:
+      if (p.divisor == Divisor::real_taps) p.empty = Empty::nan_if_flush;
+      break;
     case Path::nchwc:
       break;
   }
@@ -270,13 +274,18 @@ constexpr Status refuse_large_pads(const Node& node) {
   return {};
 }
 
-constexpr Result<Plan> plan_pool(const Node& node, const Behaviour& runtime, bool optimize) {
+constexpr Status check_pool(const Node& node) {
   POOLPROOF_TRY(refuse_large_pads(node));
-  if (node.input[0] != 0) POOLPROOF_TRY(refuse_empty_input(node.input, 1, who));
+  return node.input[0] == 0 ? Status{} : refuse_empty_input(node.input, 1, who);
+}
+
+constexpr Result<Plan> plan_pool(const Node& node, const Behaviour& runtime, const Target& target) {
+  POOLPROOF_TRY(check_pool(node));
+  if (target.blocked_channels()) return plan_pool_on(Path::nchwc, node, runtime);
   const Path path = unoptimised_path(node, runtime);
   // A block is 16 channels with AVX-512, and 8 on other x86-64 CPUs.
   const Index channels = node.input[1];
-  if (!optimize || channels % 8 != 0 || !suits_nchwc(node, runtime)) {
+  if (!target.optimize() || channels % 8 != 0 || !suits_nchwc(node, runtime)) {
     return plan_pool_on(path, node, runtime);
   }
   if (channels % 16 == 0) return plan_pool_on(Path::nchwc, node, runtime);

@@ -41,34 +41,43 @@ enum Trait : std::uint32_t {
   checks_same_pads = 1U << 11U,
   /// MaxUnpool refuses pads that leave an axis without cells.
   checks_unpooled_size = 1U << 12U,
+  /// At its newest opset it has no kernels for QuantizeLinear or DequantizeLinear.
+  lacks_newest_qdq = 1U << 13U,
+  /// From opset 21, the QuantizeLinear that the optimiser adds behind a MaxPool has the wrong type
+  /// for int8.
+  mistypes_added_int8 = 1U << 14U,
+  /// ConvInteger also takes int8.
+  signed_conv_integer = 1U << 15U,
 };
 
 /// A recorded release, and what changed since the row above.
 struct Release {
   Version version;
   int newest_opset;
+  int newest_ir_version;
   std::uint32_t gains;
   std::uint32_t loses;
 };
 
 // clang-format off
 inline constexpr Release releases[] = {
-//  version      opset  gains                                           loses
-    {{1, 19, 2}, 21,    float_sizes | keeps_last_window,                0},
-    {{1, 20, 1}, 21,    raises_negative_conv_total,                     0},
-    {{1, 21, 1}, 22,    loop_clips_divisor | clips_with_wrong_pad,      float_sizes | keeps_last_window},
-    {{1, 22, 1}, 22,    0,                                              0},
-    {{1, 23, 2}, 23,    0,                                              0},
-    {{1, 24, 2}, 25,    0,                                              0},
-    {{1, 24, 4}, 25,    0,                                              0},
-    {{1, 25, 1}, 26,    nchwc_at_new_opsets,                            clips_with_wrong_pad},
-    {{1, 26, 0}, 26,    0,                                              0},
-    {{1, 27, 0}, 26,    checks_output_padding | checks_unpooled_size,   0},
-    {{1, 28, 0}, 26,    checks_pads | checks_output_shape,              0},
-    {{1, 29, 0}, 26,    ceil_pad_takes_loop | max_starts_at_first_tap,  0},
-    {{1, 30, 0}, 26,    checks_same_pads,                               0},
-    {{1, 31, 1}, 26,    0,                                              0},
-    {{1, 32, 0}, 28,    0,                                              0},
+//  version      opset  IR   gains                                           loses
+    {{1, 19, 2}, 21,    10,  float_sizes | keeps_last_window,                0},
+    {{1, 20, 1}, 21,    10,  raises_negative_conv_total,                     0},
+    {{1, 21, 1}, 22,    10,  loop_clips_divisor | clips_with_wrong_pad,      float_sizes | keeps_last_window},
+    {{1, 22, 1}, 22,    10,  0,                                              0},
+    {{1, 23, 2}, 23,    11,  lacks_newest_qdq,                               0},
+    {{1, 24, 2}, 25,    13,  signed_conv_integer,                            lacks_newest_qdq},
+    {{1, 24, 4}, 25,    13,  0,                                              0},
+    {{1, 25, 1}, 26,    13,  nchwc_at_new_opsets,                            clips_with_wrong_pad},
+    {{1, 26, 0}, 26,    13,  0,                                              0},
+    {{1, 27, 0}, 26,    13,  checks_output_padding | checks_unpooled_size |
+                            mistypes_added_int8,                            0},
+    {{1, 28, 0}, 26,    13,  checks_pads | checks_output_shape,              0},
+    {{1, 29, 0}, 26,    13,  ceil_pad_takes_loop | max_starts_at_first_tap,  0},
+    {{1, 30, 0}, 26,    13,  checks_same_pads,                               0},
+    {{1, 31, 1}, 26,    13,  0,                                              0},
+    {{1, 32, 0}, 28,    14,  lacks_newest_qdq,                               0},
 };
 // clang-format on
 
@@ -82,6 +91,7 @@ inline constexpr auto recorded = [] {
 struct Behaviour {
   Version version;
   int newest_opset = 0;
+  int newest_ir_version = 0;
   std::uint32_t traits = 0;
   Evidence evidence = Evidence::assumed;
 
@@ -96,7 +106,7 @@ constexpr Behaviour behaviour_of(Version version) {
     const Version since = {release.version.major, release.version.minor,
                            opens_minor ? 0 : release.version.patch};
     if (runtime.newest_opset != 0 && !at_least(version, since)) break;
-    runtime = {release.version, release.newest_opset,
+    runtime = {release.version, release.newest_opset, release.newest_ir_version,
                (runtime.traits | release.gains) & ~release.loses};
   }
   if (names(version, runtime.version)) runtime.evidence = Evidence::measured;

@@ -41,6 +41,8 @@ inline constexpr Runtime descriptor = {
     .has_feature = has_feature,
     .adds_in_order = false,
     .fuse_pad = nullptr,
+    .quantized = std::nullopt,
+    .newest_ir_version = nullptr,
 };
 
 }  // namespace poolproof::detail::tensorrt_rules

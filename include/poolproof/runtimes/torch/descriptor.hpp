@@ -49,6 +49,8 @@ inline constexpr Runtime descriptor = {
     .has_feature = no_feature,
     .adds_in_order = false,
     .fuse_pad = nullptr,
+    .quantized = std::nullopt,
+    .newest_ir_version = nullptr,
 };
 
 }  // namespace poolproof::detail::torch_rules
