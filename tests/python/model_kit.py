@@ -6,6 +6,7 @@ import numpy as np
 import onnx
 import onnxruntime
 from onnx import TensorProto, helper, numpy_helper
+from poolproof.onnx import check
 
 MODELS = Path(__file__).parent / "models"
 RUNTIME = f"onnxruntime@{onnxruntime.__version__}"
@@ -62,18 +63,37 @@ def model_of(nodes, shape=(1, 1, 4, 4), *, opset=18, output=None, constants=None
     )
 
 
+def parsed(graph, opset=17, functions=""):
+    """A model from a graph's signature and body in ONNX's text form."""
+    domains = '"local": 1, "other": 1, "com.microsoft": 1, "com.microsoft.nchwc": 1'
+    return onnx.parser.parse_model(
+        f'<ir_version: 9, opset_import: ["": {opset}, {domains}]> g {graph} {functions}'
+    )
+
+
+def causes(model, **options):
+    """The cause of each finding, by default on the installed runtime."""
+    return [found.cause_id for found in check(model, **options).findings]
+
+
 def saved(model, path):
     path.write_bytes(model.SerializeToString())
     return path
 
 
-def session(model, optimize=True):
+def session(model, optimize=True, save_to=""):
     options = onnxruntime.SessionOptions()
+    options.optimized_model_filepath = str(save_to)
     options.intra_op_num_threads = 1
     if not optimize:
         options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
     source = model.SerializeToString() if isinstance(model, onnx.ModelProto) else str(model)
     return onnxruntime.InferenceSession(source, options, ["CPUExecutionProvider"])
+
+
+def saved_after_optimiser(model, folder, name="optimised.onnx"):
+    session(model, save_to=folder / name)
+    return folder / name
 
 
 def run(model, x, optimize=True, **feeds):

@@ -144,10 +144,20 @@ def test_each_form_of_the_aten_fallback(form, domain):
 
 
 def test_a_node_that_cannot_be_checked_is_a_finding():
-    model = model_of([ceil_pad()], None)
+    model = model_of([node("GlobalMaxPool", "x", "y")], None)
     (found,) = check(model, on=OLD).findings
     assert (found.verdict, found.cause_id, found.remedy) == ("unknown", "unchecked", "input_shape")
     assert not fix(model, on=OLD).ok
+    assert findings(model, input_shapes={"x": "1x1x5x5"}) == []
+
+
+def test_the_kernel_or_the_weight_tells_an_unknown_rank():
+    weight = {"w": normal(2, 1, 3)}
+    for right in (node("MaxPool", "x", "y", kernel_shape=[2]), node("ConvTranspose", "x,w", "y")):
+        assert findings(model_of([right], None, constants=weight)) == []
+    model = model_of([ceil_pad()], None)
+    assert findings(model) == [("pool", "divisor")]
+    assert_close(run(fix(model, on=OLD).model, X), Y)
     assert findings(model, input_shapes={"x": "1x1x5x5"}) == []
     assert_close(run(fix(model, on=OLD, input_shapes={"x": X.shape}).model, X), Y)
 

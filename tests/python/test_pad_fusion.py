@@ -43,10 +43,22 @@ FUSED = {
     "constant branch": PAD + "c = Constant<value=bool{1}>() y = If(c) <"
     f"then_branch = t () => (float[?,?,?,?] u) {{ {pool('a', 'u')} }},"
     "else_branch = e () => (float[?,?,?,?] v) { v = Identity(x) }>",
+    "out of a constant branch": "c = Constant<value=bool{1}>() b = If(c) <"
+    f"then_branch = t () => (float[?,?,?,?] a) {{ {PAD} }},"
+    "else_branch = e () => (float[?,?,?,?] v) { v = Identity(x) }>" + pool("b"),
+    "out of a function in a branch": "m = ReduceMax<keepdims=0>(x) c = Equal(m, m) y = If(c) <"
+    f"then_branch = t () => (float[?,?,?,?] u) {{ a = local.Pads(x) {pool('a', 'u')} }},"
+    "else_branch = e () => (float[?,?,?,?] v) { v = Identity(x) }>",
     "amounts that we fold": with_pads(
         HALVES + "c = Ceil(h) r = Relu(c) k = Clip(r, , one) p = Cast<to=7>(k)" + " " + ONE
     ),
     "amounts that we do not": with_pads(HALVES + "c = Sign(h) p = Cast<to=7>(c)"),
+    "behind a pad of nothing": PAD
+    + "z = Constant<value=int64[8]{0,0,0,0,0,0,0,0}>() b = Pad(a, z)"
+    + pool("b"),
+    "two pads that reach the kernel": "r = Relu(x) "
+    + PAD.replace("(x,", "(r,")
+    + "b = Pad(a, p) y = MaxPool<kernel_shape=[2,2], pads=[0,0,0,0]>(b)",
     "two pads": PAD + "b = Pad(a, p) y = MaxPool<kernel_shape=[5,5], pads=[0,0,0,0]>(b)",
 }
 
@@ -57,7 +69,7 @@ def test_a_fusion_is_never_silent(name):
     expected = run(model, X, optimize=False)
     assert check(model, on=OLD, optimize=False).ok
     assert ["pad_fusion" in found.cause_id for found in check(model, on=OLD).findings][:1] == [True]
-    assert np.array_equal(run(model, X), expected) or not check(model).ok
+    assert not check(model).ok or np.array_equal(run(model, X), expected)
     for options in ({"on": OLD}, {"portable": True}):
         result = fix(model, **options)
         assert result.ok
@@ -81,3 +93,44 @@ def test_what_the_optimiser_cannot_join_is_no_finding(body):
     model = parsed(body)
     assert check(model, on=OLD).ok
     np.testing.assert_array_equal(run(model, X), run(model, X, optimize=False))
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "matters"),
+    [
+        ("Relu(x)", "Identity", False),
+        ("Sigmoid(x)", "Identity", False),
+        ("Clip(x, zero, one)", "Identity", False),
+        ("Identity(x)", "Relu", False),
+        ("Clip(x, , one)", "Identity", True),
+        ("Clip(x, zero, less)", "Identity", True),
+        ("LeakyRelu(x)", "Identity", True),
+    ],
+)
+def test_the_zeros_matter_only_beside_negative_numbers(before, after, matters):
+    numbers = ONE + "zero = Constant<value=float{0}>() less = Constant<value=float{-1}>() "
+    padded = PAD.replace("(x,", "(r,") + pool("a", "b")
+    model = parsed(f"{numbers} r = {before} {padded} y = {after}(b)")
+    assert check(model, on=OLD).ok != matters
+    assert np.array_equal(run(model, X), run(model, X, optimize=False)) == check(model).ok
+
+
+def test_a_pad_that_adds_nothing_still_changes_the_divisor():
+    model = parsed(
+        "p = Constant<value=int64[8]{0,0,0,0,0,0,0,0}>() a = Pad(x, p) "
+        "y = AveragePool<kernel_shape=[3,3], strides=[3,3], ceil_mode=1>(a)"
+    )
+    expected = run(model, X, optimize=False)
+    assert not check(model, on=OLD).ok
+    assert check(model).ok == np.allclose(run(model, X), expected)
+    np.testing.assert_allclose(run(fix(model, on=OLD).model, X), expected, rtol=1e-6)
+
+
+@pytest.mark.live
+@pytest.mark.parametrize("name", ["times one", "constant branch", "two pads"])
+def test_a_fix_survives_a_simplifier(name):
+    from graph_tools import simplified
+
+    model = parsed(FUSED[name])
+    fixed = simplified(fix(model, on=OLD).model)
+    np.testing.assert_array_equal(run(fixed, X), run(model, X, optimize=False))

@@ -29,7 +29,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     model_options.add_target(parser)
     parser.add_argument(
-        "--exact", action="store_true", help="ask for equal bits, and say where there are none"
+        "--exact",
+        action="store_true",
+        help="ask for equal bits and for maxima that keep NaN, and say where there are none",
     )
     parser.add_argument(
         "--finite-inputs",
@@ -47,6 +49,10 @@ def _print(result: FixResult, output: str) -> None:
         else:
             print_line(f"corrected  {change.name}  ({change.kind.replace('_', ' ')})")
         report_text.print_paragraph(change.description)
+        if change.cost is not None:
+            report_text.print_paragraph(
+                f"Estimated cost, in passes over its input: {change.cost:g}"
+            )
     for node in result.report.nodes:
         if node.is_finding:
             report_text.print_node(node)

@@ -11,9 +11,12 @@ from poolproof._error import Error
 from poolproof._runtimes import onnxruntime_cpu
 from poolproof._shapes import ShapeLike, as_target
 from poolproof.onnx._check.contradictions import Conflict, declared_shapes, folded_constants
-from poolproof.onnx._check.findings import Site, fails_at, judge
+from poolproof.onnx._check.findings import fails_at, judge
+from poolproof.onnx._check.loading import load_failures
 from poolproof.onnx._check.notes import notes
+from poolproof.onnx._check.qdq_fusion import quantized_layers
 from poolproof.onnx._check.report import NodeReport, Report
+from poolproof.onnx._check.site import Site
 from poolproof.onnx._io.file import Model, ModelLike, load
 from poolproof.onnx._io.metadata import mark_of
 from poolproof.onnx._shapes import input_sizes
@@ -71,7 +74,7 @@ class Analysis:
 
 def check_hints(steps: list[Step], hints: Hints) -> None:
     """Every hint must name a node, or one that `fix` has already replaced by that very layer."""
-    names = [step.name for step in steps if is_site(step.node)]
+    names = [step.name for step in steps if is_site(step)]
     for step in steps:
         mark = mark_of(step.node)
         if mark is None:
@@ -117,24 +120,27 @@ def _node_reports(
         yield replace(site.report, failing_sizes=sizes)
 
 
-def analyse(model: Model, question: Question) -> Analysis:
+def analyse(model: Model, question: Question, *, as_run: bool = False) -> Analysis:
+    """`as_run` is that of `Inputs.of`."""
     target = question.target.with_opset(model.opset)
     with model.blamed():
-        inputs = Inputs.of(model.proto.graph, question.input_shapes)
+        inputs = Inputs.of(model.proto.graph, question.input_shapes, as_run=as_run)
         steps = Walk(model, inputs, partial(true_outputs, question.hints)).steps
         if question.hints:
             check_hints(steps, question.hints)
+        quantized = quantized_layers(steps)
         sites = [
-            judge(step, question.hints, target, portable=question.portable)
+            judge(step, quantized.get(step), question.hints, target, portable=question.portable)
             for step in steps
-            if is_site(step.node)
+            if is_site(step)
         ]
         reshaped = {
             site.step.place
             for site in sites
             if site.intended and changes_shape(site.intended, site.target.opset)
         }
-        conflicts = list(declared_shapes(steps, reshaped))
+        conflicts = list(load_failures(model, target, sites, portable=question.portable))
+        conflicts += declared_shapes(steps, reshaped)
         if any(value.doubts for step in steps for value in step.outputs):
             conflicts += folded_constants(model, question.hints, target)
     conflicts = [_with_remedy(conflict, sites) for conflict in conflicts]

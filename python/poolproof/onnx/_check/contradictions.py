@@ -9,6 +9,7 @@ from onnx import TensorProto
 
 from poolproof import _core
 from poolproof._core import Target
+from poolproof.onnx._check.misinference import harmful_sizes, takes_right_sizes
 from poolproof.onnx._check.report import Contradiction
 from poolproof.onnx._io.file import Model
 from poolproof.onnx._io.graph import is_op
@@ -34,6 +35,8 @@ class Conflict:
     causes: frozenset[Place]
     # For a declared shape: where it stands, and what it should be.
     declaration: tuple[Scope, str, Value] | None = None
+    # The IR version that the model should have.
+    ir_version: int | None = None
 
 
 def _text(value: Value) -> str:
@@ -126,16 +129,22 @@ def _inferred(step: Step, cause: str) -> Conflict:
     report = Contradiction(
         cause_id="inferred_shape", name=step.name, cause=cause, remedy="fix", advice=advice
     )
-    return Conflict(report, _doubts(step))
+    return Conflict(report, _doubts(step).union(*(value.doubts for value in step.outputs)))
 
 
-def _on_the_runtime(step: Step, believed: Step, target: Target) -> Conflict | None:
+def _on_the_runtime(step: Step, loaded: dict[Place, Step], target: Target) -> Conflict | None:
     """For a runtime that runs ONNX's inference when it loads a model, and acts on the result."""
+    believed = loaded[step.place]
     if believed.error and not step.error:
         return _inferred(
             step, f"ONNX's inference, which {target} runs on loading, finds: {believed.error}."
         )
-    if target.optimize and is_op(step.node, "Shape", "Size") and step.outputs:
+    if (
+        target.optimize
+        and is_op(step.node, "Shape", "Size")
+        and step.outputs
+        and not takes_right_sizes(step, loaded)
+    ):
         ours, theirs = step.inputs[0], believed.inputs[0]
         numbers = step.outputs[0].numbers(), believed.outputs[0].numbers()
         if theirs.static_shape is not None and None not in numbers and numbers[0] != numbers[1]:
@@ -149,24 +158,33 @@ def folded_constants(model: Model, hints: Hints, target: Target) -> Iterator[Con
     inputs, propagate = Inputs.of(model.proto.graph), partial(true_outputs, hints)
     steps = Walk(model, inputs, propagate).steps
     believed = {step.place: step for step in Walk(model, inputs, exported_outputs)}
-    on_loading = Walk(model, inputs, inferred_outputs, lenient=not target.optimize)
+    on_loading = Walk(model, inputs, inferred_outputs, lenient=not target.optimize, as_loaded=True)
     loaded = {step.place: step for step in on_loading}
-    computed, after_formula = {}, _after_size_formula(steps)
+    computed, after_formula, conflicts = {}, _after_size_formula(steps), []
     for step in filter(_doubts, steps):
         if step.error and not believed[step.place].error:
-            yield _folded(step, f"The node was written for another shape: {step.error}.")
+            conflicts.append(
+                _folded(step, f"The node was written for another shape: {step.error}.")
+            )
         elif stale := _stale_number(step, believed):
-            yield _folded(step, f"{stale}.")
-        elif _core.infers_shapes(target) and (
-            found := _on_the_runtime(step, loaded[step.place], target)
-        ):
-            yield found
+            conflicts.append(_folded(step, f"{stale}."))
+        elif _core.infers_shapes(target) and (found := _on_the_runtime(step, loaded, target)):
+            conflicts.append(found)
         elif step in after_formula or (
             is_op(step.node, "Reshape") and step.inputs[1:] and step.inputs[1].numbers() is None
         ):
             computed[step.place] = _doubts(step)
     if computed:
-        yield from _wrong_formulas(model, inputs, propagate, steps, computed)
+        conflicts += _wrong_formulas(model, inputs, propagate, steps, computed)
+    yield from conflicts
+    # One finding is enough for the layers that it comes from.
+    named = set[Place]().union(*(c.causes for c in conflicts))
+    harmful = harmful_sizes(steps, loaded, optimize=target.optimize)
+    for step, cause in harmful if _core.infers_shapes(target) else ():
+        conflict = _inferred(step, cause)
+        if not conflict.causes <= named:
+            named |= conflict.causes
+            yield conflict
 
 
 def _after_size_formula(steps: list[Step]) -> set[Step]:

@@ -1,18 +1,22 @@
-"""The verdict on one node, and what would fix it."""
+"""The verdict on one node, and its remedy."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import lru_cache, partial
-from typing import cast
 
-from poolproof import _core, rewrite
+from poolproof import _core
 from poolproof._core import Target
 from poolproof._error import Error
 from poolproof._shapes import known_sizes
-from poolproof._verdicts import Verdict, cause_of, verdict_of
-from poolproof.onnx._check.indirect_pad_fusion import IndirectPad, indirect_pad_before
-from poolproof.onnx._check.pad_fusion import ZeroPad, zero_pad_before
+from poolproof._verdicts import verdict_of
+from poolproof.onnx._check.fusions import with_fusions
+from poolproof.onnx._check.indirect_pad_fusion import indirect_pads_before
+from poolproof.onnx._check.loading import ANY_POOL
+from poolproof.onnx._check.operands import check_operands, refused_types
+from poolproof.onnx._check.pad_fusion import zero_pad_before
+from poolproof.onnx._check.qdq_fusion import QDQ, Dequantized
 from poolproof.onnx._check.report import NodeReport
+from poolproof.onnx._check.site import Neighbours, Site, described, over_every_size
 from poolproof.onnx._check.unpooling import with_index_source
 from poolproof.onnx._io import metadata
 from poolproof.onnx._shapes.hints import Hints
@@ -20,84 +24,12 @@ from poolproof.onnx._shapes.intended import (
     TORCH,
     IntendedLayer,
     at_face_value,
-    every_size,
     intended_layer,
     smallest_input,
 )
-from poolproof.onnx._shapes.layers import UncheckedError
+from poolproof.onnx._shapes.layers import UncheckedError, is_layer
 from poolproof.onnx._shapes.scopes import Step
-
-
-@dataclass(frozen=True)
-class Site:
-    """A pooling or convolution node, judged."""
-
-    step: Step
-    target: Target
-    report: NodeReport
-    intended: IntendedLayer | None = None
-    pad: ZeroPad | None = None
-    # A Pad that may be folded into it, and is not `pad`.
-    indirect_pad: IndirectPad | None = None
-    # Whether its attributes make no sense under any convention.
-    is_malformed: bool = False
-    # For a node that is right on the target, the other releases that get it wrong.
-    wrong_on: tuple[Target, ...] = ()
-    # Whether its finding is on one of those.
-    portable: bool = False
-
-    def rewritten(
-        self, *, exact: bool = False, finite_inputs: bool = False, portable: bool = False
-    ) -> rewrite.Rewrite:
-        """Raises `Error` where the catalogue has nothing for it."""
-        assert self.intended is not None
-        # A later check holds these nodes against the specification, whatever the hint said.
-        read_otherwise = self.intended.source == "hint" and (
-            self.intended.layer.operation in ("lp_pool", "max_unpool")
-        )
-        return rewrite.rewrite(
-            self.intended.layer,
-            self.pad.step.inputs[0].range if self.pad else self.intended.input,
-            self.target,
-            exact=exact,
-            dtype=self.intended.dtype,
-            bias=bool(self.intended.layer.weight_shape) and any(self.step.node.input[2:3]),
-            zero_pad=self.pad.amounts if self.pad else (),
-            finite_inputs=finite_inputs,
-            portable=portable or self.portable or read_otherwise,
-            expected=self.intended.baseline,
-        )
-
-
-def described(found: rewrite.Rewrite) -> str:
-    """How a rewrite works. The catalogue's plain node is news only in place of another node."""
-    return found.description if found.needed else "One standard node has the same windows."
-
-
-def barrier(target: Target) -> rewrite.Rewrite:
-    """What goes in front of a pool to keep a Pad out of it."""
-    return rewrite.Rewrite(_core.pad_barrier(target))
-
-
-def _advice(found: rewrite.Rewrite) -> str:
-    return f"`fix` rewrites it ({found.label}). {described(found)}"
-
-
-def _varies(intended: IntendedLayer) -> bool:
-    return any(not isinstance(size, int) for size in intended.input)
-
-
-def _over_every_size(report: NodeReport, intended: IntendedLayer, target: Target) -> NodeReport:
-    answer = every_size(intended.layer, intended.input, intended.baseline, target, intended.dtype)
-    return replace(
-        report,
-        verdict=verdict_of(answer.representative),
-        cause=cause_of(answer.representative, intended.baseline, target),
-        cause_id=answer.representative.cause,
-        evidence=answer.evidence,
-        condition=answer.condition if _varies(intended) else None,
-        smallest_counterexample=answer.smallest_counterexample,
-    )
+from poolproof.onnx._shapes.variants import BLOCKED, variant_of, with_channels_first
 
 
 def _against_node(
@@ -115,7 +47,7 @@ def _against_node(
         cause=found.explain("in PyTorch", "in the file"),
         cause_id="frozen_adaptive_pool" if intended.layer.is_adaptive else "other_layer",
         evidence="documented",
-        condition="differs at this size, among others" if _varies(intended) else None,
+        condition="differs at this size, among others" if intended.varies else None,
         smallest_counterexample=found.expected.input_shape,
     )
 
@@ -149,7 +81,7 @@ def _verdict(report: NodeReport, step: Step, intended: IntendedLayer, target: Ta
     if intended.frozen:
         return _frozen(report, step, intended)
     if intended.source == "node" or (intended.node is None and target.dialect == "torch"):
-        return _over_every_size(report, intended, target)
+        return over_every_size(report, intended, target)
     if intended.node is None:
         return replace(
             report,
@@ -163,8 +95,20 @@ def _verdict(report: NodeReport, step: Step, intended: IntendedLayer, target: Ta
         # If the node is just what an exporter makes of the layer, the rules know every size.
         shape = smallest_input(intended)
         if intended.layer.to_onnx(shape) == face.layer.to_torch(shape).to_onnx(shape):
-            return _over_every_size(report, intended, target)
-    return _against_node(report, intended, face) or _over_every_size(report, face, target)
+            return over_every_size(report, intended, target)
+    return _against_node(report, intended, face) or over_every_size(report, face, target)
+
+
+def _on_either_kernel(
+    report: NodeReport, step: Step, intended: IntendedLayer, target: Target
+) -> NodeReport:
+    """The optimiser picks its own kernel for a pool only where it can infer the channels."""
+    report = _verdict(report, step, intended, target)
+    is_plain_pool = is_layer(step.node) and not intended.layer.weight_shape
+    if report.is_finding or not (target.optimize and is_plain_pool):
+        return report
+    plain = _verdict(report, step, intended, target.with_optimize(False))
+    return plain if plain.is_finding else report
 
 
 def fails_at(site: Site, hints: Hints, shape: Sequence[int]) -> bool:
@@ -173,84 +117,46 @@ def fails_at(site: Site, hints: Hints, shape: Sequence[int]) -> bool:
     step = replace(step, inputs=[step.inputs[0].with_shape([*shape]), *step.inputs[1:]])
     try:
         intended = intended_layer(step, hints)
-        return not intended.frozen and _verdict(site.report, step, intended, site.target).is_finding
+        return (
+            not intended.frozen
+            and _on_either_kernel(site.report, step, intended, site.target).is_finding
+        )
     except (Error, UncheckedError):
         return False
-
-
-def _with_fusion(site: Site) -> NodeReport:
-    if site.pad is None or site.intended is None or site.report.is_finding:
-        return site.report
-    assert site.intended.node is not None
-    before, dtype = site.pad.step.inputs[0].range, site.intended.dtype
-    fusion = rewrite.pad_fusion(
-        site.intended.node,
-        before,
-        site.pad.amounts,
-        site.target,
-        dtype=dtype,
-        expected=site.intended.baseline,
-    )
-    if not fusion.is_finding:
-        return site.report
-    ends = len(site.pad.amounts) // 2
-    added = (0, 0, *map(sum, zip(site.pad.amounts[:ends], site.pad.amounts[ends:], strict=True)))
-    return replace(
-        site.report,
-        verdict=cast(Verdict, fusion.verdict),
-        cause=fusion.description,
-        cause_id="pad_fusion",
-        condition="differs at this size, among others" if _varies(site.intended) else None,
-        smallest_counterexample=tuple(map(sum, zip(fusion.input, added, strict=True))),
-    )
-
-
-def _with_possible_fusion(site: Site) -> Site:
-    intended = site.intended
-    if site.pad or intended is None or intended.node is None or site.report.is_finding:
-        return site
-    indirect = indirect_pad_before(site.step)
-    if indirect is None:
-        return site
-    fusion = _core.possible_pad_fusion(
-        intended.node,
-        intended.input,
-        indirect.amounts or (),
-        site.target,
-        intended.dtype,
-        intended.baseline,
-    )
-    if not fusion.is_finding:
-        return site
-    report = replace(
-        site.report,
-        verdict="unknown",
-        cause=f"The optimiser's other passes may bring the Pad '{indirect.step.name}' next to it. "
-        + fusion.description,
-        cause_id="possible_pad_fusion",
-        evidence="assumed",
-        remedy="fix",
-        advice=_advice(barrier(site.target)),
-    )
-    return replace(site, report=report, indirect_pad=indirect)
 
 
 def _with_remedy(site: Site) -> NodeReport:
     if not site.report.is_finding or site.report.remedy:
         return site.report
+    variant = variant_of(site.step.node)
+    if variant and variant.optimised:
+        advice = (
+            "An optimiser wrote this node. Fix the model from before that, and optimise it again."
+        )
+        return replace(site.report, remedy="re_export", advice=advice)
     try:
-        found = site.rewritten()
+        found = site.least_rewrite()
     except Error as error:
         reason = str(error).removeprefix("no rewrite: ")
         return replace(site.report, advice=f"There is no rewrite: {reason}.")
-    return replace(site.report, remedy="fix", advice=_advice(found))
+    advice = f"`fix` rewrites it ({found.label}). {described(found)}"
+    return replace(site.report, remedy="fix", advice=advice)
 
 
-def _on_target(step: Step, hints: Hints, model_target: Target) -> Site:
+def target_of(step: Step, model_target: Target) -> Target:
+    """The model's target, as it runs one node."""
     target = model_target.with_opset(step.scope.opsets[""])
+    if variant_of(step.node) is None:
+        return target
+    # These nodes are what the optimiser leads to, whether or not it is on.
+    return _core.with_blocked_channels(target.with_optimize(True), step.node.domain == BLOCKED)
+
+
+def _on_target(step: Step, neighbours: Neighbours, hints: Hints, model_target: Target) -> Site:
+    target = target_of(step, model_target)
     shapes = [
         known_sizes(values[0].range) if values and values[0].shape is not None else None
-        for values in (step.inputs, step.outputs)
+        for values in (step.inputs, [with_channels_first(step.node, v) for v in step.outputs[:1]])
     ]
     unchecked = partial(
         NodeReport,
@@ -262,6 +168,8 @@ def _on_target(step: Step, hints: Hints, model_target: Target) -> Site:
     )
     try:
         intended = intended_layer(step, hints)
+        check_operands(step, intended, target)
+        types = refused_types(step, target)
     except UncheckedError as error:
         cause = f"The node could not be checked. {error}"
         report = unchecked(cause=cause, remedy=error.remedy, advice=error.advice or None)
@@ -274,35 +182,59 @@ def _on_target(step: Step, hints: Hints, model_target: Target) -> Site:
         yardstick=intended.baseline.framework,
         shape=shapes[1],
     )
-    fuses = _core.fuses_pads(target) and not intended.layer.is_adaptive
+    if types:
+        report = replace(
+            report,
+            verdict="refused",
+            cause=f"{target} has no {step.node.op_type} for {types}.",
+            cause_id="dtype_unsupported",
+            evidence="measured",
+            remedy="re_export",
+            advice="Quantise the model again, with uint8 for both.",
+        )
+        return Site(step, target, report, intended)
     try:
-        report = with_index_source(_verdict(report, step, intended, target), step)
-        site = Site(step, target, report, intended, zero_pad_before(step) if fuses else None)
-        site = replace(site, report=_with_fusion(site))
-        site = _with_possible_fusion(site) if fuses else site
+        report = with_index_source(_on_either_kernel(report, step, intended, target), step)
+        return with_fusions(Site(step, target, report, intended, neighbours))
     except Error as error:
         return Site(step, target, unchecked(cause=f"The node could not be checked. {error}."))
-    return site
 
 
 _releases_to_judge = lru_cache(maxsize=4096)(_core.releases_to_judge)
 
 
-def judge(step: Step, hints: Hints, target: Target, *, portable: bool = False) -> Site:
+def judge(
+    step: Step,
+    quantized: QDQ | Dequantized | None,
+    hints: Hints,
+    target: Target,
+    *,
+    portable: bool = False,
+) -> Site:
     """The verdict on a node for which `is_site` holds."""
-    site = _on_target(step, hints, target)
+    neighbours = Neighbours(
+        zero_pad_before(step),
+        tuple(indirect_pads_before(step)),
+        quantized if isinstance(quantized, QDQ) else None,
+        quantized if isinstance(quantized, Dequantized) else None,
+    )
+    site = _on_target(step, neighbours, hints, target)
     if site.intended is None:
         return site
     # A rewrite holds on every release.
-    is_settled = metadata.mark_of(step.node) is not None and indirect_pad_before(step) is None
+    is_settled = metadata.mark_of(step.node) is not None and neighbours == Neighbours()
     if not (site.report.is_finding or is_settled):
         releases = _releases_to_judge(
-            site.intended.node or site.intended.layer, site.target, portable
+            ANY_POOL if variant_of(step.node) else site.intended.node or site.intended.layer,
+            target.with_opset(site.target.opset),
+            portable,
         )
-        others = (_on_target(step, hints, release) for release in releases)
-        failing = [other for other in others if other.intended and other.report.is_finding]
+        others = {release: _on_target(step, neighbours, hints, release) for release in releases}
+        failing = {
+            r: other for r, other in others.items() if other.intended and other.report.is_finding
+        }
         if portable and failing:
-            site = replace(failing[-1], target=site.target, portable=True)
+            site = replace([*failing.values()][-1], target=site.target, portable=True)
         else:
-            site = replace(site, wrong_on=tuple(other.target for other in failing))
+            site = replace(site, wrong_on=tuple(failing))
     return replace(site, report=_with_remedy(site))

@@ -3,24 +3,15 @@
 from collections.abc import Callable, Iterator
 
 from poolproof import _core
-from poolproof.onnx._check.findings import Site
 from poolproof.onnx._check.report import Note
+from poolproof.onnx._check.site import Site
 from poolproof.onnx._io import metadata
 from poolproof.onnx._io.file import Model
 from poolproof.onnx._io.graph import attribute, is_op
 from poolproof.onnx._shapes.intended import pool_of_indices
 from poolproof.onnx._shapes.propagation import inference_differs
 from poolproof.onnx._shapes.scopes import Step
-
-_RELATED_OPERATORS = (
-    "ConvInteger",
-    "DeformConv",
-    "FusedConv",
-    "MaxRoiPool",
-    "NhwcConv",
-    "QLinearConv",
-    "QLinearGlobalAveragePool",
-)
+from poolproof.onnx._shapes.variants import variant_of
 
 
 def _is_dynamic(site: Site) -> bool:
@@ -122,5 +113,10 @@ def notes(model: Model, steps: list[Step], sites: list[Site]) -> Iterator[Note]:
         marks = ((step, metadata.mark_of(step.node)) for step in steps)
         names = dict.fromkeys(step.scope.prefix + mark.replaces for step, mark in marks if mark)
         yield Note("input_range", text, tuple(names))
-    if nodes := tuple(step.name for step in steps if step.node.op_type in _RELATED_OPERATORS):
-        yield Note("operator_not_covered", "poolproof has no rules for these operators.", nodes)
+    variants = ((site.report.name, variant_of(site.step.node)) for site in sites)
+    if nodes := tuple(name for name, variant in variants if variant and variant.optimised):
+        text = (
+            "The model was saved after an optimiser. A Pad or a size that it has folded wrongly no "
+            "longer shows, so check the model from before it too."
+        )
+        yield Note("already_optimised", text, nodes)

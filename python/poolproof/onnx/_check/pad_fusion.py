@@ -34,6 +34,20 @@ def pads_with_zeros(pad: Step) -> bool:
     return attribute(pad.node, "mode", "constant") == "constant" and value == [0]
 
 
+def is_rectified(pool: Step) -> bool:
+    """Whether only Relu reads a pool, or maxima of it, and so puts back a zero that is lost."""
+    scope, pending = pool.scope, [pool.node]
+    while pending:
+        (name, *indices) = pending.pop().output
+        readers = scope.readers.get(name, [])
+        if any(indices) or len(readers) < scope.uses[name]:
+            return False
+        if not all(is_op(reader, "MaxPool", "Relu") for reader in readers):
+            return False
+        pending += [reader for reader in readers if reader.op_type == "MaxPool" and reader.output]
+    return True
+
+
 def zero_pad_before(pool: Step) -> ZeroPad | None:
     if not is_op(pool.node, "AveragePool", "MaxPool"):
         return None

@@ -58,14 +58,15 @@ class NodeReport:
 
 @dataclass(frozen=True, kw_only=True)
 class Contradiction:
-    """Something in the file that does not fit the shapes that the layers really give.
+    """Something in the file that does not fit the layers' real shapes, or the target.
 
     Attributes:
-        name: The value that is declared, or the node that does not fit.
-        verdict: Always `shape`.
+        name: The value that is declared, or the node that does not fit; or `model`.
+        verdict: `shape`, or `refused` for a model that the target does not load.
         cause: What does not fit, in a sentence.
         cause_id: `declared_shape`; `folded_constant`, for a size that the exporter built into the
-            graph; or `inferred_shape`, where the runtime acts on ONNX's wrong inference.
+            graph; `inferred_shape`, where the runtime acts on ONNX's wrong inference; `ir_version`
+            or `opset_too_new`.
         remedy: `fix` or `re_export`; None where `fix` must first be able to fix a node.
         advice: The same in a sentence.
     """
@@ -73,7 +74,9 @@ class Contradiction:
     name: str
     verdict: Verdict = "shape"
     cause: str
-    cause_id: Literal["declared_shape", "folded_constant", "inferred_shape"]
+    cause_id: Literal[
+        "declared_shape", "folded_constant", "inferred_shape", "ir_version", "opset_too_new"
+    ]
     remedy: Remedy | None
     advice: str
 

@@ -6,21 +6,21 @@ from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any, Literal
 
-from onnx import ModelProto, NodeProto, helper
+from onnx import ModelProto
 
 from poolproof._core import Layer, Target
 from poolproof._error import Error
 from poolproof._shapes import ShapeLike
 from poolproof.onnx._check.analysis import Analysis, Question, analyse
-from poolproof.onnx._check.findings import Site, barrier, described
 from poolproof.onnx._check.report import FORMAT_VERSION, Note, Report, as_json
+from poolproof.onnx._check.site import Site, described
+from poolproof.onnx._fix.replacement import replacement
 from poolproof.onnx._fix.splice import Editor
 from poolproof.onnx._io.file import ModelLike, PathLike, load
 from poolproof.onnx._io.graph import node_name
-from poolproof.onnx._io.metadata import Mark, mark_of, record_ranges
+from poolproof.onnx._io.metadata import mark_of, record_ranges
 from poolproof.onnx._io.save import check_destination, save
-from poolproof.onnx._shapes.layers import is_layer
-from poolproof.onnx._shapes.scopes import Step
+from poolproof.onnx._shapes.variants import variant_of
 from poolproof.rewrite import Rewrite
 
 # Fixing can bring up more: sizes that become fixed let the runtime fold what it could not before.
@@ -32,18 +32,21 @@ class Change:
     """One edit that `fix` made.
 
     Attributes:
-        kind: `rewrite` of a node, a corrected `declared_shape`, or a fixed `input_shape`.
+        kind: `rewrite` of a node, a corrected `declared_shape`, a fixed `input_shape`, or a
+            lowered `ir_version`.
         name: The node or value.
         description: What was done, in a sentence.
         rewrite: The name of the rewrite in the catalogue.
         exactness: The rewrite's `bit_identical`, `rounding` or `finite_only`.
+        cost: An estimate of the rewrite's work, in passes over the node's input. A pool is 1.
     """
 
-    kind: Literal["rewrite", "declared_shape", "input_shape"]
+    kind: Literal["rewrite", "declared_shape", "input_shape", "ir_version"]
     name: str
     description: str
     rewrite: str | None = None
     exactness: str | None = None
+    cost: float | None = None
 
 
 @dataclass(frozen=True)
@@ -78,52 +81,13 @@ class FixResult:
         }
 
 
-def _replacement(site: Site, rewrite: Rewrite, prefix: str) -> list[NodeProto]:
-    """The rewrite's nodes under the names of the site. Constant nodes work in functions too."""
-    assert site.intended is not None
-    old, pad = site.step.node, site.pad
-    nodes, inputs = [], list(old.input[: len(rewrite.inputs)])
-    if pad is not None:
-        inputs[0] = pad.step.node.input[0]
-    if pad is not None and pad.cast is not None:
-        nodes.append(helper.make_node("Cast", inputs[:1], [prefix + "cast"], prefix + "Cast"))
-        nodes[0].attribute.extend(pad.cast.node.attribute)
-        inputs[0] = prefix + "cast"
-    body, constants = rewrite.to_onnx(inputs, old.output[: len(rewrite.outputs)], prefix)
-    nodes += [helper.make_node("Constant", [], [t.name], t.name, value=t) for t in constants]
-    earlier = mark_of(old)
-    mark = Mark(
-        node_name(old),
-        str(site.intended.layer),
-        rewrite.exactness,
-        "" if pad else inputs[0],
-        old.output[0],
-    )
-    if earlier is not None:
-        mark = (
-            earlier
-            if rewrite.exactness == "bit_identical"
-            else replace(earlier, exactness=rewrite.exactness)
-        )
-    for node in body:
-        if is_layer(node) or old.output[0] in node.output:
-            node.doc_string = mark.text()
-        if old.output[0] in node.output:
-            node.metadata_props.extend(old.metadata_props)
-    return nodes + body
-
-
-def _behind_barrier(step: Step, copy: Rewrite, prefix: str) -> list[NodeProto]:
-    pool = NodeProto()
-    pool.CopyFrom(step.node)
-    pool.input[0] = prefix + "copy"
-    return [*copy.to_onnx(step.node.input[:1], pool.input[:1], prefix)[0], pool]
-
-
 def _chosen_rewrite(
     site: Site, *, exact: bool, finite_inputs: bool, portable: bool
 ) -> Rewrite | None:
     if site.intended is None or (site.report.is_finding and site.report.remedy != "fix"):
+        return None
+    variant = variant_of(site.step.node)
+    if variant and variant.optimised:
         return None
     found = None
     # The nodes of a rewrite are right only together, so none of them is made exact by itself.
@@ -132,7 +96,8 @@ def _chosen_rewrite(
             found = site.rewritten(exact=True, finite_inputs=finite_inputs, portable=portable)
     if found is None and (site.report.is_finding or portable):
         with suppress(Error):
-            found = site.rewritten(finite_inputs=finite_inputs, portable=portable)
+            choose = site.rewritten if exact else site.least_rewrite
+            found = choose(finite_inputs=finite_inputs, portable=portable)
     return found if found and (found.needed or site.report.is_finding) else None
 
 
@@ -142,32 +107,27 @@ def _apply_fixes(
     conflicts = [conflict for conflict in analysis.conflicts if conflict.report.remedy == "fix"]
     # A corrected declaration would be at odds with ONNX's inference, unless the node changes too.
     misinferred = frozenset().union(*(conflict.causes for conflict in conflicts))
-    rewrites, guarded = [], [site for site in analysis.sites if site.indirect_pad]
+    rewrites = []
     for site in analysis.sites:
         portable = site.step.place in misinferred
-        if site.indirect_pad or (
-            not first and mark_of(site.step.node) is not None and not portable
-        ):
+        is_done = not first and mark_of(site.step.node) is not None
+        if is_done and not (portable or site.needs_barrier):
             continue
         if found := _chosen_rewrite(
             site, exact=exact, finite_inputs=finite_inputs, portable=portable
         ):
             rewrites.append((site, found))
     declarations = [(c.report, c.declaration) for c in conflicts if c.declaration]
-    if not (rewrites or guarded or declarations):
+    versions = [(c.report, c.ir_version) for c in conflicts if c.ir_version]
+    if not (rewrites or declarations or versions):
         return model, []
     editor, changes = Editor(model, analysis.steps), []
-    for name in editor.declare_inputs(analysis.inputs):
+    for name in editor.declare_inputs(analysis.inputs) if rewrites or declarations else ():
         text = "The input now has the given shape, which the rewrites rely on."
         changes.append(Change(kind="input_shape", name=name, description=text))
-    for site, found in rewrites + [(site, barrier(site.target)) for site in guarded]:
+    for site, found in rewrites:
         prefix = editor.fresh_prefix(node_name(site.step.node))
-        editor.replace(
-            site.step,
-            _behind_barrier(site.step, found, prefix)
-            if site.indirect_pad
-            else _replacement(site, found, prefix),
-        )
+        editor.replace(site.step, replacement(site, found, prefix))
         changes.append(
             Change(
                 kind="rewrite",
@@ -175,12 +135,16 @@ def _apply_fixes(
                 description=described(found),
                 rewrite=found.name,
                 exactness=found.exactness,
+                cost=round(found.cost, 2),
             )
         )
     for report, declaration in declarations:
         editor.declare(*declaration)
         changes.append(Change(kind="declared_shape", name=report.name, description=report.cause))
     fixed = editor.finish()
+    for report, version in versions:
+        fixed.ir_version = version
+        changes.append(Change(kind="ir_version", name=report.name, description=report.cause))
     if first and rewrites and (ranges := analysis.inputs.narrowed_ranges()):
         record_ranges(fixed, ranges)
     return fixed, changes
@@ -230,7 +194,8 @@ def fix(
         output: The file to write, never the input. External data is copied beside it if it goes
             to another folder. Without it, nothing is written.
         exact: Ask for equal bits, also from nodes that only round differently. A note names the
-            layers for which there is no such rewrite.
+            layers for which there is no such rewrite. Without it, the rewrite of a MaxPool may lose
+            NaN, as the node does.
         finite_inputs: No layer meets NaN or infinity, so a cheaper rewrite will do.
 
     Raises:

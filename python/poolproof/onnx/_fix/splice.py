@@ -118,7 +118,17 @@ class Editor:
         return self._bodies[scope]
 
     def replace(self, step: Step, nodes: list[NodeProto]) -> None:
-        self._body(step.scope)
+        # A simplifier can leave an input without a type, which a quantiser needs for a new Pad.
+        for entry in self._body(step.scope).value_info:
+            if entry.name == step.node.input[0] and not entry.type.tensor_type.elem_type:
+                entry.type.tensor_type.elem_type = step.inputs[0].dtype
+        scope = step.scope
+        while scope.owner and isinstance(scope.body, GraphProto):
+            scope = scope.owner.scope
+        if isinstance(function := self._body(scope), FunctionProto):
+            # The new nodes are those of the opset at which the function is inlined.
+            _discard(function.opset_import, lambda entry: entry.domain in ("", "ai.onnx"))
+            function.opset_import.add(domain="", version=scope.opsets[""])
         self._replacements[step.scope][step.index] = nodes
 
     def declare(self, scope: Scope, name: str, value: Value) -> None:

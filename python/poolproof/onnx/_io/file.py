@@ -11,8 +11,9 @@ from typing import Any
 from google.protobuf.message import DecodeError
 from onnx import ModelProto, TensorProto
 
+from poolproof import _core
 from poolproof._error import Error
-from poolproof.onnx._io.graph import opsets
+from poolproof.onnx._io.graph import is_standard, opsets
 from poolproof.onnx._io.limits import MAX_NESTING, check_limits
 from poolproof.onnx._io.tensors import check_tensors, inlined, stored_tensors
 
@@ -28,6 +29,7 @@ _OTHER_FORMATS = {
     b"\x93NUMPY": "a NumPy array",
     b"\x1f\x8b": "a gzip archive",
 }
+_ORT_IDENTIFIER = b"ORTM"
 _VARINT, _DELIMITED = 0, 2
 
 
@@ -40,8 +42,14 @@ class Model:
     external_files: tuple[str, ...] = ()
 
     @property
+    def opsets(self) -> dict[str, int]:
+        """A model whose graph has no standard operator need not import ONNX's own domain."""
+        imports = [entry for f in self.proto.functions for entry in f.opset_import]
+        return {"": opsets(imports).get("", _core.default_opset)} | opsets(self.proto.opset_import)
+
+    @property
     def opset(self) -> int:
-        return opsets(self.proto.opset_import)[""]
+        return self.opsets[""]
 
     def with_weights(self) -> ModelProto:
         """The model with its external data read into it."""
@@ -108,6 +116,11 @@ def _read(path: Path) -> ModelProto:
         with path.open("rb") as file:
             # A large file of another kind is refused by its first bytes.
             start = file.read(64)
+            if start[4:8] == _ORT_IDENTIFIER:
+                raise Error(
+                    f"'{path}' is not an ONNX model, but in ONNX Runtime's .ort format; give the "
+                    ".onnx file that it was converted from"
+                )
             if start and start[0] >> 3 not in ModelProto.DESCRIPTOR.fields_by_number:
                 raise Error(f"'{path}' {_why_unreadable(start)}")
             file.seek(0)
@@ -146,8 +159,8 @@ def load(source: ModelLike) -> Model:
     with Model(proto, path).blamed():
         if not proto.HasField("graph"):
             raise Error("it has no graph, so it is truncated or not an ONNX model")
-        opset = opsets(proto.opset_import).get("")
-        if opset is None:
+        opset, imports = Model(proto, path).opset, opsets(proto.opset_import)
+        if not imports or ("" not in imports and any(map(is_standard, proto.graph.node))):
             raise Error("it names no opset for ONNX's operators, so it may be truncated")
         if not 1 <= opset < 10_000:
             raise Error(f"its opset is {opset}, which does not exist")

@@ -2,9 +2,18 @@
 
 import heapq
 from collections.abc import Container, Iterable, Iterator, Sequence
+from functools import cache
 from typing import Any
 
-from onnx import AttributeProto, FunctionProto, GraphProto, NodeProto, OperatorSetIdProto, helper
+from onnx import (
+    AttributeProto,
+    FunctionProto,
+    GraphProto,
+    NodeProto,
+    OperatorSetIdProto,
+    defs,
+    helper,
+)
 
 from poolproof._error import Error
 
@@ -18,9 +27,14 @@ def is_standard(node: NodeProto) -> bool:
     return node.domain in ("", "ai.onnx")
 
 
-def is_op(node: NodeProto, *op_types: str) -> bool:
+def is_op(node: NodeProto, *names: str) -> bool:
     """Whether the node is one of these standard operators."""
-    return node.op_type in op_types and is_standard(node)
+    return node.op_type in names and is_standard(node)
+
+
+def op_types(names: str) -> frozenset[str]:
+    """Names between white space."""
+    return frozenset(names.split())
 
 
 def node_name(node: NodeProto) -> str:
@@ -31,6 +45,20 @@ def node_name(node: NodeProto) -> str:
 def opsets(imports: Iterable[OperatorSetIdProto]) -> dict[str, int]:
     """The version of each domain, with ONNX's own under the empty name."""
     return {"" if entry.domain == "ai.onnx" else entry.domain: entry.version for entry in imports}
+
+
+@cache
+def schema_of(op_type: str, domain: str, opset: int) -> defs.OpSchema | None:
+    try:
+        return defs.get_schema(op_type, opset, domain)
+    except (defs.SchemaError, TypeError):
+        return None
+
+
+def since_version(op_type: str, opset: int) -> int | None:
+    """The version of a standard operator that holds at an opset."""
+    schema = schema_of(op_type, "", opset)
+    return None if schema is None else schema.since_version
 
 
 def function_key(function: FunctionProto) -> FunctionKey:

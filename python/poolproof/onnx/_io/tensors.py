@@ -6,8 +6,16 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
-from onnx import AttributeProto, GraphProto, ModelProto, TensorProto, numpy_helper
+from onnx import (
+    AttributeProto,
+    GraphProto,
+    ModelProto,
+    SparseTensorProto,
+    TensorProto,
+    numpy_helper,
+)
 
 from poolproof._error import Error
 from poolproof.onnx._io.graph import nested_bodies
@@ -64,7 +72,8 @@ def extent_of(tensor: TensorProto) -> Extent | None:
         text = entries.get(key, "0")
         if not (text.isascii() and text.isdigit() and len(text) < 20):
             raise Error(f"tensor '{tensor.name}' has '{text}' for its external data's {key}")
-    length = int(entries["length"]) if "length" in entries else _needed_bytes(tensor)
+    # As in onnx and ONNX Runtime, a length of 0 is one that is not given.
+    length = int(entries.get("length", "0")) or _needed_bytes(tensor)
     return Extent(location, int(entries.get("offset", "0")), length)
 
 
@@ -145,6 +154,14 @@ def inlined(tensor: TensorProto, model_path: Path | None) -> TensorProto:
     return TensorProto(
         name=tensor.name, dims=tensor.dims, data_type=tensor.data_type, raw_data=data
     )
+
+
+def dense_array(sparse: SparseTensorProto) -> NDArray[Any]:
+    """The elements of a sparse tensor whose data is inside the model."""
+    values, places = numpy_helper.to_array(sparse.values), numpy_helper.to_array(sparse.indices)
+    dense = np.zeros(tuple(sparse.dims), values.dtype)
+    dense[tuple(places.T) if places.ndim == 2 else np.unravel_index(places, dense.shape)] = values
+    return dense
 
 
 def small_array(tensor: TensorProto, model_path: Path | None, most: int) -> NDArray[Any] | None:

@@ -67,6 +67,7 @@ _ARITHMETIC: dict[str, Callable[[Any, Any], Any]] = {
 }
 _NUMERIC: dict[str, Callable[..., Any]] = {
     "Abs": np.abs,
+    "And": np.logical_and,
     "Ceil": np.ceil,
     "Equal": np.equal,
     "Floor": np.floor,
@@ -74,8 +75,10 @@ _NUMERIC: dict[str, Callable[..., Any]] = {
     "Less": np.less,
     "Neg": np.negative,
     "Not": np.logical_not,
+    "Or": np.logical_or,
     "Relu": lambda x: np.maximum(x, 0),
 }
+_EXTREMES: dict[str, Callable[..., Any]] = {"ReduceMax": np.max, "ReduceMin": np.min}
 
 
 def _combine(op_type: str, a: Any, b: Any) -> Any:
@@ -122,6 +125,8 @@ def _elements(node: NodeProto, inputs: list[Value], output: Value) -> Any:
         given = [*(value.data for value in inputs[1:]), None, None]
         low, high = attribute(node, "min", given[0]), attribute(node, "max", given[1])
         return np.clip(known[0], low, high)
+    if op_type in _EXTREMES and output.static_shape in ((), (1,)) and known[0].dtype != object:
+        return _EXTREMES[op_type](known[0])
     if op_type == "Where" and known[0].dtype == bool:
         return np.where(*known)
     if op_type in _ARITHMETIC and len(known) == 2 and not attribute(node, "fmod"):

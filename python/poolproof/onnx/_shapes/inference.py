@@ -8,13 +8,13 @@ import math
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import replace
-from functools import cache, partial
+from functools import partial
 
 import numpy as np
 import onnx
 from onnx import NodeProto, TypeProto, helper, numpy_helper
 
-from poolproof.onnx._io.graph import attribute, is_standard
+from poolproof.onnx._io.graph import attribute, is_standard, schema_of
 from poolproof.onnx._shapes.folding import fold, operand, slices
 from poolproof.onnx._shapes.values import Dim, Size, Value, bounds, derived, from_type, to_type
 
@@ -25,18 +25,10 @@ class ShapeError(Exception):
     """A node cannot run on the shapes that reach it."""
 
 
-@cache
-def _schema(op_type: str, domain: str, version: int) -> onnx.defs.OpSchema | None:
-    try:
-        return onnx.defs.get_schema(op_type, version, domain)
-    except (onnx.defs.SchemaError, TypeError):
-        return None
-
-
 def _ask_onnx(node: NodeProto, inputs: list[Value], opsets: dict[str, int]) -> list[Value]:
     unknown = [Value()] * len(node.output)
     domain = "" if is_standard(node) else node.domain
-    schema = _schema(node.op_type, domain, opsets.get(domain, 0))
+    schema = schema_of(node.op_type, domain, opsets.get(domain, 0))
     named = {name: value for name, value in zip(node.input, inputs, strict=True) if name}
     if schema is None or not all(value.dtype or value.container for value in named.values()):
         return unknown
@@ -114,6 +106,9 @@ def _concat(node: NodeProto, inputs: list[Value]) -> Shape:
     joined = [shape[axis] for shape in shapes]
     for shape in shapes:
         shape[axis] = 1
+    for dims in zip(*shapes, strict=True):
+        if len(sizes := {dim for dim in dims if isinstance(dim, int)}) > 1:
+            raise ShapeError(f"the sizes {min(sizes)} and {max(sizes)} cannot be joined")
     result = _broadcast([*shapes]) or []
     fixed = sum(dim for dim in joined if isinstance(dim, int))
     varying = [dim for dim in joined if isinstance(dim, Size)]

@@ -34,7 +34,7 @@ def _root_size(dim: Size, wanted: int, inputs: Inputs) -> int | None:
 
 def viable(inputs: Inputs, steps: Iterable[Step]) -> Inputs:
     """The inputs without the sizes that are too small for some layer."""
-    outputs = (value for step in steps if is_site(step.node) for value in step.outputs[:1])
+    outputs = (value for step in steps if is_site(step) for value in step.outputs[:1])
     dims = {dim for value in outputs for dim in value.shape or () if isinstance(dim, Size)}
     ranges = dict(inputs.ranges)
     # A size that is defined has all those that it follows from defined.
@@ -48,7 +48,7 @@ def _layers(steps: Iterable[Step], hints: Hints) -> Iterator[tuple[Step, Intende
     for step in steps:
         if marked := marked_layer(step):
             yield step, *marked
-        elif is_site(step.node):
+        elif is_site(step):
             with suppress(UncheckedError):
                 yield step, intended_layer(step, hints), step.inputs[0]
 

@@ -21,15 +21,16 @@ _ANONYMOUS = ("", "?", "-1", "None")
 def fed_inputs(graph: GraphProto) -> list[ValueInfoProto]:
     """The inputs that a caller must feed: those without an initializer."""
     stored = {tensor.name for tensor in graph.initializer}
+    stored.update(tensor.values.name for tensor in graph.sparse_initializer)
     return [entry for entry in graph.input if entry.name not in stored]
 
 
-def _declared(entry: ValueInfoProto) -> list[int | str] | None:
+def _declared(entry: ValueInfoProto, least: int) -> list[int | str] | None:
     if from_type(entry.type, {}).shape is None:
         return None
     return [
         dim.dim_value
-        if dim.dim_value > 0
+        if dim.HasField("dim_value") and dim.dim_value >= least
         else (f"{entry.name}:{axis}" if dim.dim_param in _ANONYMOUS else dim.dim_param)
         for axis, dim in enumerate(entry.type.tensor_type.shape.dim)
     ]
@@ -46,9 +47,15 @@ class Inputs:
     ranges: Mapping[str, tuple[int, int]]
 
     @staticmethod
-    def of(graph: GraphProto, shapes: Mapping[str, ShapeLike] | None = None) -> Inputs:
-        """The declared inputs, narrowed to `shapes`."""
-        axes = {entry.name: _declared(entry) for entry in fed_inputs(graph)}
+    def of(
+        graph: GraphProto, shapes: Mapping[str, ShapeLike] | None = None, *, as_run: bool = False
+    ) -> Inputs:
+        """The declared inputs, narrowed to `shapes`.
+
+        Some converters declare an unknown size as 0, so that counts as any size. With `as_run` it
+        is 0, which is all that ONNX Runtime then takes.
+        """
+        axes = {entry.name: _declared(entry, 0 if as_run else 1) for entry in fed_inputs(graph)}
         given: dict[str, tuple[int, int]] = {}
         for name, shape in (shapes or {}).items():
             if name not in axes:

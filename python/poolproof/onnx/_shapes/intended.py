@@ -1,5 +1,6 @@
 """What a pooling or convolution node is meant to compute."""
 
+import re
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Literal
@@ -10,7 +11,7 @@ from poolproof import _core
 from poolproof._core import Layer, Target
 from poolproof._error import Error
 from poolproof.onnx._io import metadata
-from poolproof.onnx._io.graph import is_op
+from poolproof.onnx._io.graph import attribute, is_op
 from poolproof.onnx._shapes import aten, layers
 from poolproof.onnx._shapes.hints import Hints
 from poolproof.onnx._shapes.layers import UncheckedError
@@ -18,6 +19,9 @@ from poolproof.onnx._shapes.scopes import Step, origin
 from poolproof.onnx._shapes.values import ShapeRange
 
 TORCH = Target("torch")
+
+# An EPContext node holds a part of a model that a provider has compiled.
+_RELEVANT = re.compile(r"pool|conv(?!er|ex)|roi_?align|^EPContext$", re.IGNORECASE)
 
 Source = Literal["node", "aten", "metadata", "hint"]
 
@@ -37,12 +41,20 @@ class IntendedLayer:
     # An argument that the export fixed at its traced value, although it follows the input.
     frozen: Literal["adaptive_pool", "output_size"] | None = None
 
+    @property
+    def varies(self) -> bool:
+        return any(not isinstance(size, int) for size in self.input)
 
-def is_site(node: NodeProto) -> bool:
-    """Whether `check` lists the node."""
-    if layers.is_layer(node) or node.op_type in layers.OTHER_POOLS:
-        return True
-    return aten.function_name(node) is not None
+
+def pools_or_convolves(node: NodeProto) -> bool:
+    """Whether the node's name or kernel says so, whatever its domain, or it may hide such nodes."""
+    name = str(attribute(node, "operator", "")) if node.op_type == "ATen" else node.op_type
+    return bool(_RELEVANT.search(name)) or any(a.name == "kernel_shape" for a in node.attribute)
+
+
+def is_site(step: Step) -> bool:
+    """Whether `check` lists the node. Of a function, it lists the nodes inside."""
+    return step.called is None and pools_or_convolves(step.node)
 
 
 @lru_cache(maxsize=4096)
@@ -119,6 +131,8 @@ def _from_hint(
     input = step.inputs[0].range
     try:
         layer = hint.layer(layers.weight_of(step.node, step.inputs), input)
+        if node is not None and not layers.is_layer(step.node):
+            raise Error(f"{step.node.op_type} takes none; give it with the float model")
         if node is not None and layer.operation != node.operation:
             raise Error(f"it is {layer.name}, but the node is {node.name}")
         if node is not None:
@@ -148,14 +162,15 @@ def _from_hint(
 def intended_layer(step: Step, hints: Hints) -> IntendedLayer:
     """Raises `UncheckedError` where the file does not tell, and `Error` for a bad hint."""
     proto = step.node
-    if proto.op_type in layers.OTHER_POOLS and not layers.is_layer(proto):
-        raise UncheckedError(f"poolproof has no rules for {proto.op_type}.")
+    if layers.layer_name(proto) is None and aten.function_name(proto) is None:
+        domain = f" of the domain {proto.domain}" if proto.domain else ""
+        raise UncheckedError(f"poolproof has no rules for {proto.op_type}{domain}.")
     if not proto.input or not proto.input[0] or not proto.output:
         raise UncheckedError("It lacks its input or its output.")
-    dtype, input = layers.dtype_of(step.inputs[0]), step.inputs[0].range
+    dtype, input = layers.input_dtype(proto, step.inputs[0]), step.inputs[0].range
     has_indices = len(proto.output) > 1 and bool(proto.output[1])
     try:
-        if layers.is_layer(proto):
+        if layers.layer_name(proto):
             node = layers.node_layer(proto, step.inputs, indices=has_indices)
             hinted = _from_hint(step, hints, node, dtype, has_indices)
             intended = hinted or _from_metadata(

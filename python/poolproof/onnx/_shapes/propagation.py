@@ -4,11 +4,11 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache, partial
 
-from onnx import TensorProto
+from onnx import TensorProto, defs
 
 from poolproof import _core
 from poolproof._error import Error
-from poolproof.onnx._io.graph import attribute, is_op
+from poolproof.onnx._io.graph import is_op
 from poolproof.onnx._io.metadata import mark_of
 from poolproof.onnx._shapes import layers
 from poolproof.onnx._shapes.hints import Hints
@@ -24,6 +24,10 @@ from poolproof.onnx._shapes.intended import (
 from poolproof.onnx._shapes.layers import UncheckedError
 from poolproof.onnx._shapes.scopes import Step
 from poolproof.onnx._shapes.values import Dim, Size, Value
+from poolproof.onnx._shapes.variants import as_written, variant_of
+
+# The variants have one version each, whose inference drops a last window as this opset does.
+_VARIANTS_INFER_AS = 22
 
 
 def _size_after(intended: IntendedLayer, axis: int, size: int) -> int | None:
@@ -76,20 +80,11 @@ def changes_shape(intended: IntendedLayer, opset: int) -> bool:
 
 
 def _after_unchecked(step: Step) -> Value:
-    """The kernel still tells the rank, so that the nodes after this one can be checked."""
+    """The rank stays, so that the nodes after this one can be checked."""
     input = step.inputs[0] if step.inputs else Value()
     if is_op(step.node, "MaxUnpool") and step.inputs[2:] and (given := step.inputs[2].dims()):
         return replace(input.with_shape(given), after_layer=True)
-    kernel = attribute(step.node, "kernel_shape")
-    weight = (
-        step.inputs[1].shape
-        if step.node.op_type in layers.CONVOLUTIONS and step.inputs[1:]
-        else None
-    )
-    rank = len(input.shape or weight or ()) or (
-        len(kernel[:8]) + 2 if isinstance(kernel, list) else 0
-    )
-    return replace(input.with_shape([Size() for _ in range(rank)] or None), after_layer=True)
+    return replace(input.with_shape([Size() for _ in input.shape or ()] or None), after_layer=True)
 
 
 def marked_layer(step: Step) -> tuple[IntendedLayer, Value] | None:
@@ -128,25 +123,45 @@ def true_outputs(hints: Hints, step: Step) -> list[Value] | None:
     """A `Propagator` with the shapes that the layers are meant to give."""
     if marked := marked_layer(step):
         return _with_indices(_meant_output(step, *marked))
-    if not is_site(step.node):
+    # ONNX's inference knows the standard operators that the library does not.
+    if not is_site(step) or (
+        defs.has(step.node.op_type, step.node.domain) and not layers.layer_name(step.node)
+    ):
         return None
     try:
-        intended = intended_layer(step, hints)
+        output = _meant_output(step, intended_layer(step, hints), step.inputs[0])
     except UncheckedError:
-        return _with_indices(_after_unchecked(step))
-    return _with_indices(_meant_output(step, intended, step.inputs[0]))
+        output = _after_unchecked(step)
+    return _with_indices(as_written(step.node, step.inputs, output))
+
+
+def _inferred(intended: IntendedLayer, input: Value, opset: int) -> Value:
+    assert intended.node is not None
+    dtype = "float32" if intended.node.is_quantized else intended.dtype
+    inference = _core.default_inference().with_opset(opset)
+    return _output(
+        replace(
+            intended, layer=layers.unquantized(intended.layer), baseline=inference, dtype=dtype
+        ),
+        input,
+    )
 
 
 def inferred_outputs(step: Step) -> list[Value] | None:
     """A `Propagator` that leaves standard nodes to ONNX's inference, as a runtime does."""
-    return None if layers.is_layer(step.node) else true_outputs(Hints(), step)
+    if layers.is_layer(step.node):
+        return None
+    if variant_of(step.node):
+        with suppress(Error, UncheckedError):
+            output = _inferred(intended_layer(step, Hints()), step.inputs[0], _VARIANTS_INFER_AS)
+            return [as_written(step.node, step.inputs, output)]
+    return true_outputs(Hints(), step)
 
 
 def exported_outputs(step: Step) -> list[Value] | None:
     """The same as the exporter saw it, before `fix` replaced any node."""
     marked = marked_layer(step)
     if marked and marked[0].node is not None:
-        inference = _core.default_inference().with_opset(step.scope.opsets[""])
         with suppress(Error):
-            return _with_indices(_output(replace(marked[0], baseline=inference), marked[1]))
+            return _with_indices(_inferred(*marked, step.scope.opsets[""]))
     return inferred_outputs(step)

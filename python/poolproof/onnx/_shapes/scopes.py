@@ -66,6 +66,8 @@ class Step:
     error: str | None = None
     # For the call of a function, its body.
     called: Scope | None = None
+    # Its subgraphs, by their number.
+    branches: dict[int, Scope] = field(default_factory=dict)
 
     @property
     def place(self) -> Place:
@@ -101,10 +103,24 @@ def origin(scope: Scope, name: str) -> tuple[Step | None, list[tuple[Scope, str]
             scope = owner.scope
 
 
+def _opsets_in(function: FunctionProto, outer: dict[str, int]) -> dict[str, int]:
+    """A valid function means the same at its caller's opset, at which a runtime inlines it."""
+    opsets = outer | graphs.opsets(function.opset_import)
+    nodes = (node for body in graphs.nested_bodies(function) for node in body.node)
+    if opsets[""] == outer[""] or all(
+        graphs.since_version(node.op_type, opsets[""])
+        == graphs.since_version(node.op_type, outer[""])
+        for node in nodes
+        if graphs.is_standard(node)
+    ):
+        opsets[""] = outer[""]
+    return opsets
+
+
 def function_scope(call: Step, function: FunctionProto) -> Scope:
     return Scope(
         function,
-        call.scope.opsets | graphs.opsets(function.opset_import),
+        _opsets_in(function, call.scope.opsets),
         owner=call,
         prefix=call.name + ">",
         arguments=graphs.call_arguments(call.node, function),

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from numpy.typing import NDArray
@@ -35,6 +35,8 @@ class Size:
     root: str | None = None
     parent: Size | None = None
     rule: Callable[[int], int | None] | None = None
+    # What `at` has answered, so that a long chain is not followed to its root again.
+    _known: dict[int, int | None] = field(default_factory=dict, repr=False)
 
     @property
     def is_open(self) -> bool:
@@ -43,17 +45,14 @@ class Size:
 
     def at(self, root_size: int) -> int | None:
         """This size when its root has that one; None if a layer on the way does not take it."""
-        rules = []
-        link = self
-        while link.parent and link.rule:
-            rules.append(link.rule)
+        links, link = [], self
+        while link.parent and root_size not in link._known:
+            links.append(link)
             link = link.parent
-        size = root_size
-        for rule in reversed(rules):
-            following = rule(size)
-            if following is None or following < 1:
-                return None
-            size = following
+        size = link._known.get(root_size, root_size)
+        for link in reversed(links):
+            size = link.rule(size) if link.rule and size is not None else None
+            size = link._known[root_size] = size if size is not None and size >= 1 else None
         return size
 
     def followed_by(self, rule: Callable[[int], int | None], low: int, high: int) -> Size:
@@ -94,6 +93,10 @@ class Value:
     after_layer: bool = False
     # The nodes that it follows from whose shapes the file's writer may have seen differently.
     doubts: frozenset[Place] = frozenset()
+    # Whether it is certain to hold no negative number.
+    nonnegative: bool = False
+    # Reads a stored list that is too long for `data`, such as a scale for each channel.
+    read: Callable[[], NDArray[Any] | None] | None = None
 
     @property
     def static_shape(self) -> tuple[int, ...] | None:
@@ -109,6 +112,10 @@ class Value:
         if self.data is None or self.data.dtype == object:
             return None
         return list(self.data.ravel().tolist())
+
+    def stored(self) -> NDArray[Any] | None:
+        """The elements of a constant list of any length."""
+        return self.read() if self.read else self.data
 
     def integers(self) -> list[int] | None:
         """The same, if each is an integer."""
@@ -131,7 +138,8 @@ class Value:
         """The value, with what it inherits from the inputs of its node."""
         if not any(value.after_layer for value in inputs):
             return self
-        doubts = self.doubts.union(*(value.doubts for value in inputs))
+        sets = [value.doubts for value in (self, *inputs) if value.doubts]
+        doubts = sets[0] if len(sets) == 1 else frozenset().union(*sets)
         return replace(self, after_layer=True, doubts=doubts)
 
 
@@ -170,8 +178,14 @@ def to_type(value: Value, sizes: dict[str, Dim]) -> TypeProto:
     return proto
 
 
-def either(first: Value, second: Value) -> Value:
-    """What holds for a value that may be one or the other."""
+def _spanning(a: Dim, b: Dim) -> Size:
+    (a_low, a_high), (b_low, b_high) = bounds(a), bounds(b)
+    return Size(min(a_low, b_low), max(a_high, b_high))
+
+
+def either(first: Value, second: Value, *, bounded: bool = False) -> Value:
+    """What holds for a value that may be one or the other. Sizes that differ are left open, or
+    with `bounded` lie between the two."""
     shape = None
     if (
         first.shape is not None
@@ -179,6 +193,11 @@ def either(first: Value, second: Value) -> Value:
         and len(first.shape) == len(second.shape)
     ):
         pairs = zip(first.shape, second.shape, strict=True)
-        shape = tuple(a if a == b else Size() for a, b in pairs)
-    merged = Value(first.dtype or second.dtype, shape, container=first.container)
+        shape = tuple(a if a == b else _spanning(a, b) if bounded else Size() for a, b in pairs)
+    merged = Value(
+        first.dtype or second.dtype,
+        shape,
+        container=first.container,
+        nonnegative=first.nonnegative and second.nonnegative,
+    )
     return merged.following([first, second])

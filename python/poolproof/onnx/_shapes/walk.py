@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 from onnx import AttributeProto, GraphProto, NodeProto, TensorProto, TypeProto
@@ -11,13 +12,17 @@ from onnx import AttributeProto, GraphProto, NodeProto, TensorProto, TypeProto
 from poolproof.onnx._io import graph as graphs
 from poolproof.onnx._io.file import Model
 from poolproof.onnx._io.tensors import small_array
+from poolproof.onnx._shapes import layers
+from poolproof.onnx._shapes.contrib import infer_contrib
 from poolproof.onnx._shapes.inference import ShapeError, infer
 from poolproof.onnx._shapes.inputs import Inputs
 from poolproof.onnx._shapes.scopes import Scope, Step, function_scope, subgraph_scope
+from poolproof.onnx._shapes.signs import is_nonnegative
 from poolproof.onnx._shapes.values import MAX_DATA, Size, Value, either, from_type
 
 # Loops nested deeper than this are not tried with the shapes of their first iteration.
 _MAX_LOOP_TRIALS = 3
+_MOST_CHANNELS = 2**20
 
 
 # Gives a node's outputs in place of ONNX's inference, or None.
@@ -32,9 +37,19 @@ class Walk:
     """One pass over a model. `steps` has every node that runs, producers first."""
 
     def __init__(
-        self, model: Model, inputs: Inputs, propagate: Propagator, *, lenient: bool = False
+        self,
+        model: Model,
+        inputs: Inputs,
+        propagate: Propagator,
+        *,
+        lenient: bool = False,
+        as_loaded: bool = False,
     ) -> None:
-        """With `lenient`, a declared size that differs leaves the size open, as in ONNX Runtime."""
+        """With `lenient`, a declared size that differs leaves the size open, as in ONNX Runtime.
+
+        With `as_loaded`, a Loop's state has only its declared shape, as in ONNX's inference.
+        """
+        self._as_loaded = as_loaded
         self._model = model
         self._propagate = propagate
         self._lenient = lenient
@@ -46,14 +61,22 @@ class Walk:
         given = [
             inputs.value(v, self._dims) if v.name in inputs.axes else Value() for v in graph.input
         ]
-        self._run(Scope(graph, graphs.opsets(model.proto.opset_import)), given)
+        self._run(Scope(graph, model.opsets), given)
 
     def __iter__(self) -> Iterator[Step]:
         return iter(self.steps)
 
     def _stored(self, tensor: TensorProto) -> Value:
         data = small_array(tensor, self._model.path, MAX_DATA)
-        return Value(tensor.data_type, tuple(tensor.dims), data)
+        read = partial(small_array, tensor, self._model.path, _MOST_CHANNELS)
+        nonnegative = data is not None and bool((data >= 0).all())
+        return Value(
+            tensor.data_type,
+            tuple(tensor.dims),
+            data,
+            nonnegative=nonnegative,
+            read=read if len(tensor.dims) == 1 else None,
+        )
 
     def _constant(self, node: NodeProto) -> Value | None:
         entry = node.attribute[0] if len(node.attribute) == 1 else AttributeProto()
@@ -81,7 +104,8 @@ class Walk:
                 )
         for index in graphs.running_order(body.node, scope.values):
             node = graphs.with_arguments(body.node[index], scope.arguments)
-            step = Step(scope, index, node, [scope.values.get(n, Value()) for n in node.input])
+            inputs = [scope.values.get(name, Value()) for name in node.input]
+            step = Step(scope, index, node, layers.as_layer_sees(node, inputs))
             self.steps.append(step)
             outputs = _padded(self._outputs(step), len(node.output))
             for name, value in zip(node.output, outputs, strict=True):
@@ -121,27 +145,31 @@ class Walk:
         if graphs.subgraphs(node):
             return self._control_flow(step)
         if graphs.is_op(node, "Constant") and (constant := self._constant(node)):
-            return [constant]
-        carried = self._propagate(step)
-        if carried is not None:
-            return carried
+            return [replace(constant, nonnegative=is_nonnegative(node, [], constant))]
         try:
-            return infer(node, step.inputs, step.scope.opsets)
+            outputs = (
+                self._propagate(step)
+                or infer_contrib(node, step.inputs)
+                or infer(node, step.inputs, step.scope.opsets)
+            )
         except ShapeError as error:
             step.error = str(error)
             return []
+        return [replace(v, nonnegative=is_nonnegative(node, step.inputs, v)) for v in outputs]
 
     def _subgraph(self, step: Step, branch: int, given: list[Value]) -> list[Value]:
         entries = graphs.subgraphs(step.node)[branch].input
         pairs = zip(_padded(given, len(entries)), entries, strict=True)
         inputs = [self._completed(value, entry.type) for value, entry in pairs]
-        return self._run(subgraph_scope(step, branch), inputs)
+        step.branches[branch] = subgraph_scope(step, branch)
+        return self._run(step.branches[branch], inputs)
 
     def _control_flow(self, step: Step) -> list[Value]:
         node, count = step.node, len(graphs.subgraphs(step.node))
         if graphs.is_op(node, "Loop") and count == 1:
             counters = [Value(TensorProto.INT64, ()), Value(TensorProto.BOOL, ())]
-            return self._iterate(step, counters, step.inputs[2:], [], skipped_outputs=1)
+            state = [v.with_shape(None) if self._as_loaded else v for v in step.inputs[2:]]
+            return self._iterate(step, counters, state, [], skipped_outputs=1)
         scanned = graphs.attribute(node, "num_scan_inputs")
         if graphs.is_op(node, "Scan") and count == 1 and isinstance(scanned, int):
             split = len(step.inputs) - scanned
@@ -157,7 +185,7 @@ class Walk:
         condition = step.inputs[0].numbers() if step.inputs else None
         if condition:
             return results[graphs.branch_taken(node, bool(condition[0]))]
-        return [either(*pair) for pair in zip(*results, strict=False)]
+        return [either(*pair, bounded=True) for pair in zip(*results, strict=False)]
 
     def _iterate(
         self,
@@ -170,7 +198,7 @@ class Walk:
         """Walks a loop's body with shapes that hold for every iteration."""
         self._loops += 1
         first = len(self.steps)
-        state = [replace(value, data=None) for value in state]
+        state = [replace(value, data=None, read=None, nonnegative=False) for value in state]
         for trials_left in range(2 if self._loops <= _MAX_LOOP_TRIALS else 0, -1, -1):
             if trials_left == 0:
                 state = [

@@ -212,7 +212,7 @@ def verify(
     atol, rtol = defaults[0] if atol is None else atol, defaults[1] if rtol is None else rtol
     if not (0 <= atol < np.inf and 0 <= rtol < np.inf) or seed < 0:
         raise Error("atol, rtol and seed must be finite, and 0 or more")
-    analysis = analyse(source, question)
+    analysis = analyse(source, question, as_run=True)
     with source.blamed():
         for site in analysis.sites if against is None else ():
             if site.intended and site.intended.frozen:
@@ -233,7 +233,9 @@ def verify(
         )
         # A wrong constant stops the reference too, which is then no reason to skip a size.
         is_broken = any(c.cause_id == "folded_constant" for c in analysis.report.contradictions)
-        has_pad = any(site.pad or site.indirect_pad for site in analysis.sites)
+        has_pad = any(
+            site.neighbours.pad or site.neighbours.indirect_pads for site in analysis.sites
+        )
         runs = []
         for i, point in enumerate(given + chosen):
             feeds = make_feeds(source, analysis.inputs, point, arrays, seed)

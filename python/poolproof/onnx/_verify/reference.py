@@ -16,14 +16,17 @@ from onnx import FunctionProto, GraphProto, NodeProto, TypeProto, helper, numpy_
 from poolproof import _core, _kernels
 from poolproof._core import Target
 from poolproof._error import Error, RunError
+from poolproof._runtimes.models import one_node_model
 from poolproof._runtimes.onnxruntime_cpu import Session
 from poolproof.onnx._io import graph as graphs
 from poolproof.onnx._io.file import Model
+from poolproof.onnx._io.tensors import dense_array
 from poolproof.onnx._shapes.hints import Hints
-from poolproof.onnx._shapes.intended import IntendedLayer, intended_layer, is_site
-from poolproof.onnx._shapes.layers import UncheckedError, is_plain_conv
+from poolproof.onnx._shapes.intended import IntendedLayer, intended_layer, pools_or_convolves
+from poolproof.onnx._shapes.layers import UncheckedError, as_layer_sees, is_plain_conv
 from poolproof.onnx._shapes.scopes import Scope, Step, function_scope, subgraph_scope
 from poolproof.onnx._shapes.values import MAX_DATA, Place, Value
+from poolproof.onnx._shapes.variants import BLOCKED, variant_of
 from poolproof.onnx._verify.control_flow import run_control_flow
 
 Arrays = ChainMap[str, Any]
@@ -50,20 +53,21 @@ class Reference:
 
     def __init__(self, model: Model, hints: Hints) -> None:
         self._hints = hints
+        self._opsets = model.opsets
         self._proto = model.with_weights()
         self._functions = {graphs.function_key(f): f for f in self._proto.functions}
         self._sessions: dict[tuple[Place, str], Session] = {}
         self._weights: dict[Place, dict[str, Any]] = {}
 
     def run(self, feeds: Mapping[str, Any]) -> list[Any]:
-        scope = Scope(self._proto.graph, graphs.opsets(self._proto.opset_import))
+        scope = Scope(self._proto.graph, self._opsets)
         return self._run(scope, ChainMap(dict(feeds)))
 
     def _is_ours(self, node: NodeProto) -> bool:
         """Whether the node is a layer, calls a function, or has either in a subgraph."""
         if graphs.call_key(node) in self._functions:
             return True
-        if is_site(node):
+        if pools_or_convolves(node):
             return not is_plain_conv(node)
         return any(self._is_ours(n) for graph in graphs.subgraphs(node) for n in graph.node)
 
@@ -73,7 +77,7 @@ class Reference:
             if scope.place not in self._weights:
                 self._weights[scope.place] = {
                     t.name: numpy_helper.to_array(t) for t in body.initializer
-                }
+                } | {t.values.name: dense_array(t) for t in body.sparse_initializer}
             arrays.update(
                 {k: v for k, v in self._weights[scope.place].items() if k not in arrays.maps[0]}
             )
@@ -123,8 +127,9 @@ class Reference:
         function = self._functions.get(graphs.call_key(node))
         if function is not None:
             return self._call(step, function, given)
-        if is_site(node):
-            return self._layer(replace(step, inputs=[_value_of(a) for a in given]), given, arrays)
+        if pools_or_convolves(node):
+            inputs = as_layer_sees(node, [_value_of(array) for array in given])
+            return self._layer(replace(step, inputs=inputs), given, arrays)
 
         def run_subgraph(branch: int, inputs: list[Any]) -> list[Any]:
             scope = subgraph_scope(step, branch)
@@ -149,7 +154,7 @@ class Reference:
         weight, bias = [*given[1:], None, None][:2] if transposes else (None, None)
         # The plain loops of the reference would take minutes on a real decoder.
         threads = _kernels.get_num_threads() if transposes else None
-        x = np.ascontiguousarray(given[0])
+        x = np.ascontiguousarray(_relaid(step.node, given[0], back=False))
         try:
             if intended.layer.operation == "max_unpool":
                 return [_core.unpool(intended.layer, intended.baseline, x, given[1])]
@@ -166,7 +171,24 @@ class Reference:
                 outputs[1] = _core.run(intended.node, _LIKE_TORCH, x, None, None, None)[1]
         except Error as error:
             raise RunError(f"node '{step.name}': {error}") from None
-        return outputs
+        return [_relaid(step.node, outputs[0], back=True), *outputs[1:]]
+
+
+def _relaid(node: NodeProto, array: Any, *, back: bool) -> Any:
+    """An array in the layout of a node's tensors as N, C, ..., or the other way round."""
+    variant = variant_of(node)
+    if variant and variant.channels_last:
+        return np.ascontiguousarray(np.moveaxis(array, *((1, -1) if back else (-1, 1))))
+    if node.domain != BLOCKED:
+        return array
+    # The size of a block depends on the CPU, so the runtime does it.
+    op_type, attributes = (
+        ("ReorderInput", {}) if back else ("ReorderOutput", {"channels": array.shape[1]})
+    )
+    model = one_node_model(op_type, attributes, {"x": array}, _core.default_opset)
+    model.graph.node[0].domain = BLOCKED
+    model.opset_import.add(domain=BLOCKED, version=1)
+    return Session(model.SerializeToString(), optimize=False).run({"x": array})[0]
 
 
 def _resolved(node: NodeProto, scope: Scope) -> NodeProto:
@@ -189,6 +211,8 @@ def _with_plain_pads(node: NodeProto, intended: IntendedLayer) -> NodeProto:
     shape = [size for size in intended.input if isinstance(size, int)]
     plan = _core.plan(intended.layer, shape, intended.baseline, intended.dtype)
     begins, ends = zip(*map(plan.margins, range(len(shape) - 2)), strict=True)
-    plain = helper.make_node("Conv", node.input, node.output, pads=[*begins, *ends])
+    plain = helper.make_node(
+        node.op_type, node.input, node.output, domain=node.domain, pads=[*begins, *ends]
+    )
     plain.attribute.extend(a for a in node.attribute if a.name not in ("auto_pad", "pads"))
     return plain

@@ -1,0 +1,132 @@
+"""What the optimiser makes of a node that is right by itself, by fusing it with its neighbours."""
+
+from dataclasses import replace
+from typing import cast
+
+from poolproof import _core
+from poolproof._verdicts import Verdict
+from poolproof.onnx._check.qdq_fusion import keeps_meaning
+from poolproof.onnx._check.site import Site, over_every_size
+
+
+def _with_pad(site: Site) -> Site:
+    pad, intended = site.neighbours.pad, site.intended
+    assert intended is not None and intended.node is not None and pad is not None
+    before = pad.step.inputs[0]
+    fusion = _core.pad_fusion(
+        intended.node,
+        before.range,
+        pad.amounts,
+        site.target,
+        intended.dtype,
+        intended.baseline,
+        site.zeros_lose,
+    )
+    if not fusion.is_finding:
+        return site
+    ends = len(pad.amounts) // 2
+    added = (0, 0, *map(sum, zip(pad.amounts[:ends], pad.amounts[ends:], strict=True)))
+    report = replace(
+        site.report,
+        verdict=cast(Verdict, fusion.verdict),
+        cause=fusion.description,
+        cause_id="pad_fusion",
+        condition="differs at this size, among others" if intended.varies else None,
+        smallest_counterexample=tuple(map(sum, zip(fusion.input, added, strict=True))),
+    )
+    return replace(site, report=report)
+
+
+def _to_keep_apart(site: Site, cause_id: str, cause: str) -> Site:
+    report = replace(
+        site.report, verdict="unknown", cause=cause, cause_id=cause_id, evidence="assumed"
+    )
+    return replace(site, report=report, needs_barrier=True)
+
+
+def _with_possible_pad(site: Site) -> Site:
+    intended = site.intended
+    assert intended is not None and intended.node is not None
+    for pad in site.neighbours.indirect_pads:
+        fusion = _core.possible_pad_fusion(
+            intended.node,
+            intended.input,
+            pad.amounts or (),
+            site.target,
+            intended.dtype,
+            intended.baseline,
+            site.zeros_lose,
+        )
+        if fusion.is_finding:
+            cause = f"The optimiser's other passes may bring the Pad '{pad.step.name}' next to it. "
+            return _to_keep_apart(site, "possible_pad_fusion", cause + fusion.description)
+    return site
+
+
+def _with_scales(site: Site) -> Site:
+    qdq, intended = site.neighbours.qdq, site.intended
+    assert intended is not None and intended.node is not None and qdq is not None
+    nodes = f"it with '{qdq.dequantize.name}' and '{qdq.quantize.name}' into a quantised kernel"
+    is_conv = intended.layer.operation == "conv"
+    if not qdq.is_modelled or (is_conv and not keeps_meaning(site.step, qdq)):
+        cause = (
+            f"The optimiser may fuse {nodes}, which can refuse or misread "
+            "these types, scales or zero points."
+        )
+        return _to_keep_apart(site, "possible_qdq_fusion", cause)
+    if is_conv:
+        return site
+    fused = replace(intended, layer=qdq.layer(intended.node), dtype=qdq.dtype)
+    report = over_every_size(site.report, fused, site.target)
+    if not report.is_finding:
+        return replace(site, report=report)
+    if site.quantized is None:
+        return _to_keep_apart(
+            site, "possible_qdq_fusion", f"The optimiser may fuse {nodes}. {report.cause}"
+        )
+    return replace(
+        site, report=replace(report, cause=f"The optimiser fuses {nodes}. {report.cause}")
+    )
+
+
+def _with_added_scales(site: Site) -> Site:
+    found = site.neighbours.dequantized
+    if found and found.dtype is None and _core.fuses_quantized_pools(site.target):
+        report = replace(
+            site.report,
+            verdict="unknown",
+            cause="The optimiser may run it on the quantised type beside it, which MaxPool "
+            "does not take, and the model then does not load.",
+            cause_id="possible_qdq_fusion",
+            evidence="assumed",
+            remedy="re_export",
+            advice="Quantise the tensors beside it to 8-bit or 16-bit integers.",
+        )
+        return replace(site, report=report)
+    if (
+        found is None
+        or found.dtype is None
+        or _core.loads_dequantized_maximum(site.target, found.dtype, found.read_by_subgraph)
+    ):
+        return site
+    cause = (
+        f"It reads dequantised {found.dtype}, and no QuantizeLinear follows it. The optimiser can "
+        "fail when it adds one, and the model then does not load."
+    )
+    return _to_keep_apart(site, "possible_qdq_fusion", cause)
+
+
+def with_fusions(site: Site) -> Site:
+    """The first finding that a fusion gives, unless the node has one already."""
+    if site.intended is None or site.intended.node is None:
+        return site
+    fuses_pads = _core.fuses_pads(site.target) and not site.intended.layer.is_adaptive
+    for applies, judged in (
+        (fuses_pads and site.neighbours.pad, _with_pad),
+        (fuses_pads, _with_possible_pad),
+        (site.neighbours.qdq and _core.fuses_quantized_pools(site.target), _with_scales),
+        (True, _with_added_scales),
+    ):
+        if applies and not site.report.is_finding:
+            site = judged(site)
+    return site

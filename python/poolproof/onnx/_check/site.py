@@ -1,0 +1,124 @@
+"""A pooling or convolution node with its verdict, and the rewrite that would fix it."""
+
+from dataclasses import dataclass, replace
+from functools import partial
+
+from poolproof import _core, rewrite
+from poolproof._core import Layer, Target
+from poolproof._verdicts import cause_of, verdict_of
+from poolproof.onnx._check.indirect_pad_fusion import IndirectPad
+from poolproof.onnx._check.pad_fusion import ZeroPad, is_rectified
+from poolproof.onnx._check.qdq_fusion import QDQ, Dequantized
+from poolproof.onnx._check.report import NodeReport
+from poolproof.onnx._shapes.intended import IntendedLayer, every_size
+from poolproof.onnx._shapes.scopes import Step
+
+
+@dataclass(frozen=True)
+class Neighbours:
+    """The nodes that an optimiser may fuse a pool with."""
+
+    pad: ZeroPad | None = None
+    # The Pads that other passes may bring next to it.
+    indirect_pads: tuple[IndirectPad, ...] = ()
+    qdq: QDQ | None = None
+    dequantized: Dequantized | None = None
+
+
+@dataclass(frozen=True)
+class Site:
+    """A pooling or convolution node, judged."""
+
+    step: Step
+    target: Target
+    report: NodeReport
+    intended: IntendedLayer | None = None
+    neighbours: Neighbours = Neighbours()
+    # Whether its finding is a fusion that a copy in front of it prevents.
+    needs_barrier: bool = False
+    # Whether its attributes make no sense under any convention.
+    is_malformed: bool = False
+    # For a node that is right on the target, the other releases that get it wrong.
+    wrong_on: tuple[Target, ...] = ()
+    # Whether its finding is on one of those.
+    portable: bool = False
+
+    @property
+    def pad(self) -> ZeroPad | None:
+        """The Pad that a rewrite stands for as well."""
+        folds = (
+            self.intended and not self.intended.layer.is_adaptive and _core.fuses_pads(self.target)
+        )
+        return self.neighbours.pad if folds else None
+
+    @property
+    def zeros_lose(self) -> bool:
+        """Whether a maximum can do without a Pad's zeros in the windows that hold anything else."""
+        return self.step.inputs[0].nonnegative or is_rectified(self.step)
+
+    @property
+    def quantized(self) -> Layer | None:
+        """The node and the two around it as one layer, which a rewrite can keep quantised."""
+        qdq, intended = self.neighbours.qdq, self.intended
+        if qdq is None or intended is None or intended.source != "node":
+            return None
+        if intended.layer.operation != "average_pool" or qdq.scales() is None:
+            return None
+        return qdq.layer(intended.layer)
+
+    def rewritten(
+        self, *, exact: bool = False, finite_inputs: bool = False, portable: bool = False
+    ) -> rewrite.Rewrite:
+        """Raises `Error` where the catalogue has nothing for it."""
+        if self.needs_barrier:
+            return rewrite.Rewrite(_core.pad_barrier(self.target))
+        intended, pad, qdq, quantized = self.intended, self.pad, self.neighbours.qdq, self.quantized
+        assert intended is not None
+        # A later check holds these nodes against the specification, whatever the hint said.
+        read_otherwise = intended.source == "hint" and (
+            intended.layer.operation in ("lp_pool", "max_unpool")
+        )
+        search = partial(
+            rewrite.rewrite,
+            quantized or intended.layer,
+            pad.step.inputs[0].range if pad else intended.input,
+            exact=exact,
+            dtype=qdq.dtype if qdq and quantized else intended.dtype,
+            bias=bool(intended.layer.weight_shape) and any(self.step.node.input[2:3]),
+            zero_pad=pad.amounts if pad else (),
+            finite_inputs=finite_inputs,
+            portable=portable or self.portable or read_otherwise,
+            expected=intended.baseline,
+            nonnegative_inputs=self.zeros_lose,
+        )
+        found = search(self.target)
+        if found.needed or not self.target.optimize:
+            return found
+        # The node may miss the kernel that the optimiser would pick for it alone.
+        return search(self.target.with_optimize(False))
+
+    def least_rewrite(
+        self, *, finite_inputs: bool = False, portable: bool = False
+    ) -> rewrite.Rewrite:
+        """The cheapest that is no worse than the node, which as a MaxPool loses NaN itself."""
+        node = self.intended.node if self.intended else None
+        loses_nan = node is not None and node.operation == "max_pool"
+        return self.rewritten(finite_inputs=finite_inputs or loses_nan, portable=portable)
+
+
+def described(found: rewrite.Rewrite) -> str:
+    """How a rewrite works. The catalogue's plain node is news only in place of another node."""
+    return found.description if found.needed else "One standard node has the same windows."
+
+
+def over_every_size(report: NodeReport, intended: IntendedLayer, target: Target) -> NodeReport:
+    answer = every_size(intended.layer, intended.input, intended.baseline, target, intended.dtype)
+    return replace(
+        report,
+        verdict=verdict_of(answer.representative),
+        cause=cause_of(answer.representative, intended.baseline, target),
+        cause_id=answer.representative.cause,
+        evidence=answer.evidence,
+        condition=answer.condition if intended.varies else None,
+        smallest_counterexample=answer.smallest_counterexample,
+    )
