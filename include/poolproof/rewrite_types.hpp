@@ -70,6 +70,8 @@ struct RewriteOptions {
   std::optional<Target> expected{};
   /// No input is below zero, so a maximum does not need the zeros of `zero_pad`.
   bool nonnegative_inputs = false;
+  /// Prefer nodes without real constants, which suit a function that is called on other types too.
+  bool any_float_type = false;
 };
 
 /// An attribute of type INT, INTS, FLOAT or STRING. There will be no other alternatives.

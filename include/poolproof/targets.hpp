@@ -59,6 +59,13 @@ namespace poolproof {
   return detail::runtime_of(target).fuse_pad != nullptr;
 }
 
+/// Whether its optimiser crashes on a zero Pad, a Cast and a pool or Conv, unless it has inferred
+/// the rank of the Pad's input. `pad_barrier` helps where it does.
+[[nodiscard]] constexpr bool fuses_pads_by_rank(const Target& target) {
+  const auto rule = detail::runtime_of(target).fuses_pads_by_rank;
+  return rule != nullptr && rule(target);
+}
+
 /// Whether a target's optimiser makes one node of a QDQ layer, such as `onnx::QDQAveragePool`.
 [[nodiscard]] constexpr bool fuses_quantized_pools(const Target& target) {
   return detail::runtime_of(target).quantized.has_value() && target.optimize();

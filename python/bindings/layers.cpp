@@ -199,6 +199,7 @@ void bind_layers(nb::module_& module) {
   module.def("newest_ir_version", newest_ir_version, "target"_a);
   module.def("loads_opset", loads_opset, "target"_a);
   module.def("fuses_quantized_pools", fuses_quantized_pools, "target"_a);
+  module.def("fuses_pads_by_rank", fuses_pads_by_rank, "target"_a);
   module.def("fuses_pads", fuses_pads, "target"_a);
   module.def(
       "infers_shapes", [](const Target& target) { return runtime_info(target).infers_shapes; },

@@ -89,14 +89,15 @@ void bind_rewrite(nb::module_& module) {
       "rewrite",
       [](const Layer& layer, const ShapeRange& input, const Target& target, bool exact,
          std::string_view dtype, bool bias, const Dims& zero_pad, bool finite_inputs, bool portable,
-         const std::optional<Target>& expected, bool nonnegative_inputs) {
+         const std::optional<Target>& expected, bool nonnegative_inputs, bool any_float_type) {
         const RewriteOptions options{exact,    *parse_dtype(dtype), bias,
                                      zero_pad, finite_inputs,       portable,
-                                     expected, nonnegative_inputs};
+                                     expected, nonnegative_inputs,  any_float_type};
         return rewrite(layer, input, target, options).value();
       },
       "layer"_a, "input"_a, "target"_a, "exact"_a, "dtype"_a, "bias"_a, "zero_pad"_a,
-      "finite_inputs"_a, "portable"_a, "expected"_a.none(), "nonnegative_inputs"_a);
+      "finite_inputs"_a, "portable"_a, "expected"_a.none(), "nonnegative_inputs"_a,
+      "any_float_type"_a);
 }
 
 }  // namespace poolproof::python

@@ -136,6 +136,7 @@ def rewrite(
     portable: bool = False,
     expected: str | Target | None = None,
     nonnegative_inputs: bool = False,
+    any_float_type: bool = False,
 ) -> Rewrite:
     """The cheapest nodes that compute `layer` on a target at every size of `input`.
 
@@ -155,6 +156,7 @@ def rewrite(
             known ONNX Runtime get it right too.
         expected: Whose meaning an ONNX node has: `"onnx"`, the default, or `"torch"`.
         nonnegative_inputs: No input is below zero, so a maximum does not need the Pad's zeros.
+        any_float_type: Prefer nodes without real constants, as for the body of a function.
 
     Raises:
         NoRewriteError: There is no rewrite, or no exact one.
@@ -167,7 +169,7 @@ def rewrite(
     baseline = _baseline(expected, target)
     try:
         graph = _core.rewrite(
-            layer, as_range(input), target, *options, baseline, nonnegative_inputs
+            layer, as_range(input), target, *options, baseline, nonnegative_inputs, any_float_type
         )
     except Error as error:
         if error.kind != "unsupported":

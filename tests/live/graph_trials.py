@@ -4,6 +4,7 @@ import argparse
 import json
 import logging
 import os
+import re
 import sys
 import warnings
 from collections import Counter, defaultdict
@@ -22,6 +23,8 @@ from record import isolated
 
 CRASH = "loading kills the process"
 MISTYPED = "output_dtype INT8 does not match"
+# No dilated average loads once quantised. One that did was left in float by the quantiser.
+FUSED_DILATIONS = "dilations for operator QLinearAveragePool"
 FORMS = {"float": 60, "qdq": 20, "QDQ": 10, "QOperator": 10}
 TOOLS = {
     None: 76,
@@ -44,11 +47,12 @@ FLOAT_TOLERANCE, QUANTIZED_TOLERANCE = 1e-4, 0.04
 NOISE_STEPS = 3
 # Faults of the optimiser that need no pool or convolution, and the node that each does need.
 OTHER_FAULTS = {
-    "static assignment (SSA) form": b"If",
+    "static assignment (SSA) form": b"body|then_branch",
     # Two pairs of QuantizeLinear and DequantizeLinear that meet when a body is inlined.
     "Scale and Zero-point must be a scalar": b"QuantizeLinear",
     "For per axis quantization, scale must be": b"QuantizeLinear",
     "Missing Input": b"If",
+    "InlineIfSubgraph": b"If",
     "CanRemoveNodeAndMergeEdges": b"Clip",
     "Gather node. Name:'Gather' Status Message: indices element out of data bounds": b"Pad",
     "Number of elements of input 'sizes' (0)": b"Resize",
@@ -89,7 +93,7 @@ def coarsest_step(model):
 
 
 def require_no_crash(load):
-    """The optimiser aborts on some quantised models, so they are first loaded in a child."""
+    """The optimiser aborts on some models, so they are first loaded in a child."""
     child = os.fork()
     if child == 0:
         with suppress(Exception):
@@ -153,8 +157,7 @@ class Trial:
     def problem(self, model, *, values=True, steps=NOISE_STEPS):
         """Why a model is not right on the runtime, or nothing."""
         try:
-            if self.form != "float":
-                require_no_crash(lambda: open_session(model, optimize=self.optimize))
+            require_no_crash(lambda: open_session(model, optimize=self.optimize))
             session = open_session(model, optimize=self.optimize)
             for x, expected in self.samples:
                 actual = session.run(None, {"x": x})
@@ -209,6 +212,8 @@ class Trial:
         ):
             problem = self.hindrance(tool, result.model)
             if problem and not self.is_known(problem) and not self.hindrance(tool, self.model):
+                if tool is quantized and FUSED_DILATIONS in problem:
+                    return {"fixed, and a dilated average now gets quantised": ""}
                 return {
                     "fix is invalid"
                     if tool is validated
@@ -217,14 +222,16 @@ class Trial:
         return {"fixed": ""}
 
     def is_other_fault(self, problem):
-        if problem == CRASH or MISTYPED in problem:
+        if self.form != "float" and (problem == CRASH or MISTYPED in problem):
             # Transpose, Reshape and Slice cause these two as MaxPool does.
             return self.problem(with_hidden_max_pools(self.model), values=False) is not None
         return self.is_known(problem)
 
     def is_known(self, problem):
         text = self.model.SerializeToString()
-        return any(fault in problem and node in text for fault, node in OTHER_FAULTS.items())
+        return any(
+            fault in problem and re.search(node, text) for fault, node in OTHER_FAULTS.items()
+        )
 
     def false_declaration(self):
         values = {}

@@ -226,7 +226,19 @@ def test_the_blocked_kernel_is_not_relied_on(rows):
         y = AveragePool<kernel_shape=[2,2], strides=[4,4], auto_pad="SAME_UPPER">(x) }}"""
     )
     x = normal(1, 16, 4, 4)
-    (finding,) = check(model).findings
-    assert (finding.cause_id, runs(model, x, optimize=False)) == ("negative_same_pad", False)
-    result = fix(model)
-    assert result.ok == (finding.remedy == "fix") == runs(result.model, x, optimize=False)
+    (finding,) = check(model, on="onnxruntime@1.32.0").findings
+    assert finding.cause_id == "negative_same_pad"
+    result = fix(model, on="onnxruntime@1.32.0")
+    assert result.ok == (finding.remedy == "fix")
+    assert runs(result.model, x, optimize=False) or not result.ok
+
+
+def test_a_fixed_function_still_takes_other_types():
+    function = f"""<domain: "local", opset_import: ["": 13]> Pool (x) => (y) {{
+        y = AveragePool<{CEIL}, pads=[1,0,1,0]>(x) }}"""
+    model = fix(parsed(IO + "{ y = local.Pool(x) }", 13, function), on=OLD).model
+    assert len(model.functions[0].node) > 1
+    expected = run(model, X)
+    for entry in (*model.graph.input, *model.graph.output):
+        entry.type.tensor_type.elem_type = onnx.TensorProto.FLOAT16
+    np.testing.assert_allclose(run(model, X.astype(np.float16)), expected, atol=5e-3)

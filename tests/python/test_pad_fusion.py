@@ -134,3 +134,29 @@ def test_a_fix_survives_a_simplifier(name):
     model = parsed(FUSED[name])
     fixed = simplified(fix(model, on=OLD).model)
     np.testing.assert_array_equal(run(fixed, X), run(model, X, optimize=False))
+
+
+@pytest.mark.parametrize(("zero_point", "is_lost"), [(-128, False), (0, True)])
+def test_quantising_can_put_the_zero_back(zero_point, is_lost):
+    model = parsed(
+        f"""{PAD} {pool("a", "m")} s = Constant<value=float{{0.1}}>()
+        z = Constant<value=int8{{{zero_point}}}>() q = QuantizeLinear(m, s, z)
+        y = DequantizeLinear(q, s, z)"""
+    )
+    assert check(model, on=OLD).ok != is_lost
+    assert np.array_equal(run(model, X), run(model, X, optimize=False)) or not check(model).ok
+
+
+@pytest.mark.parametrize("layer", [pool("c"), "y = Conv(c, x)"])
+def test_a_pad_without_a_rank_crashes_the_fusion_through_a_cast(layer):
+    loop = """n = Constant<value=int64{1}>() t = Constant<value=bool{1}>()
+        state = Loop(n, t, x) <body = b (int64 i, bool go, float[] s) => (bool on, float[] r) {
+        on = Identity(go) r = Relu(s) }>"""
+    rest = f"c = Cast<to=1>(a) {layer}"
+    model = parsed(loop + PAD.replace("Pad(x", "Pad(state") + rest)
+    assert [f.cause_id for f in check(model, on=OLD).findings] == ["possible_pad_fusion"]
+    assert check(model, on="onnxruntime@1.32.0").ok
+    assert check(model, on=OLD, optimize=False).ok
+    assert check(parsed("r = Relu(x) " + PAD.replace("Pad(x", "Pad(r") + rest), on=OLD).ok
+    expected = run(model, -X, optimize=False)
+    np.testing.assert_allclose(run(fix(model, on=OLD).model, -X), expected, rtol=1e-5)

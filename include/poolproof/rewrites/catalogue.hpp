@@ -2,6 +2,7 @@
 #pragma once
 
 #include <optional>
+#include <tuple>
 #include <utility>
 #include <vector>
 
@@ -93,7 +94,12 @@ inline std::vector<Result<Rewrite>> pool_candidates(const Problem& problem,
 inline Result<Rewrite> choose(const std::vector<Result<Rewrite>>& candidates,
                               const RewriteOptions& options) {
   const Rewrite* best = nullptr;
-  const auto order = [&](const Rewrite& r) { return std::pair(!suffices(r, options), r.cost()); };
+  const auto order = [&](const Rewrite& r) {
+    const auto is_real = [](const auto& constant) { return is_floating(constant.dtype); };
+    const bool typed =
+        options.any_float_type && std::any_of(r.constants().begin(), r.constants().end(), is_real);
+    return std::tuple(!suffices(r, options), typed, r.cost());
+  };
   for (const Result<Rewrite>& candidate : candidates) {
     if (!candidate || (options.exact && !suffices(*candidate, options))) continue;
     if (best == nullptr || order(*candidate) < order(*best)) best = &*candidate;

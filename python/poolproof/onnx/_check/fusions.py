@@ -5,6 +5,7 @@ from typing import cast
 
 from poolproof import _core
 from poolproof._verdicts import Verdict
+from poolproof.onnx._check.indirect_pad_fusion import rankless_pad_behind_cast
 from poolproof.onnx._check.qdq_fusion import keeps_meaning
 from poolproof.onnx._check.site import Site, over_every_size
 
@@ -61,6 +62,17 @@ def _with_possible_pad(site: Site) -> Site:
             cause = f"The optimiser's other passes may bring the Pad '{pad.step.name}' next to it. "
             return _to_keep_apart(site, "possible_pad_fusion", cause + fusion.description)
     return site
+
+
+def _with_cast_pad(site: Site) -> Site:
+    pad = rankless_pad_behind_cast(site.step)
+    if pad is None:
+        return site
+    cause = (
+        f"The optimiser may fold the Pad '{pad.name}' into it through a Cast. It crashes at that "
+        "where it has inferred no rank for the Pad's input."
+    )
+    return _to_keep_apart(site, "possible_pad_fusion", cause)
 
 
 def _with_scales(site: Site) -> Site:
@@ -122,6 +134,7 @@ def with_fusions(site: Site) -> Site:
         return site
     fuses_pads = _core.fuses_pads(site.target) and not site.intended.layer.is_adaptive
     for applies, judged in (
+        (_core.fuses_pads_by_rank(site.target), _with_cast_pad),
         (fuses_pads and site.neighbours.pad, _with_pad),
         (fuses_pads, _with_possible_pad),
         (site.neighbours.qdq and _core.fuses_quantized_pools(site.target), _with_scales),

@@ -2,11 +2,13 @@
 
 from dataclasses import dataclass
 
+from onnx import GraphProto
+
 from poolproof.onnx._check.pad_fusion import pads_with_zeros
 from poolproof.onnx._check.upstream import is_constant, passed_on, upstream
-from poolproof.onnx._io.graph import attribute, is_op
+from poolproof.onnx._io.graph import attribute, input_names, is_op, is_standard
 from poolproof.onnx._shapes.folding import operand
-from poolproof.onnx._shapes.scopes import Step
+from poolproof.onnx._shapes.scopes import Step, origin
 
 
 @dataclass(frozen=True)
@@ -55,6 +57,44 @@ def _passed_or_folded(step: Step) -> int | None:
     """Once a Pad is folded into the pool, the one before it is next."""
     is_zero_pad = is_op(step.node, "Pad") and step.inputs and may_pad_with_zeros(step)
     return 0 if is_zero_pad else passed_on(step)
+
+
+def _may_lack_rank(pad: Step) -> bool:
+    """Whether a runtime's shape inference may be left without a rank for the Pad's input."""
+    pending, seen = [(pad.scope, pad.node.input[0])], set()
+    while pending:
+        step, names = origin(*pending.pop())
+        scope, name = names[-1]
+        inputs = scope.body.input if isinstance(scope.body, GraphProto) else ()
+        types = [entry.type for entry in inputs if entry.name == name]
+        types += [where.declared[known] for where, known in names if known in where.declared]
+        if step in seen or any(kind.tensor_type.HasField("shape") for kind in types):
+            continue
+        if step is None:
+            if name in input_names(scope.body):
+                return True
+        elif (
+            step.branches
+            or not is_standard(step.node)
+            or any(v.shape is None for v in step.outputs)
+        ):
+            return True
+        else:
+            seen.add(step)
+            pending += [(step.scope, read) for read in step.node.input if read]
+    return False
+
+
+def rankless_pad_behind_cast(layer: Step) -> Step | None:
+    """A zero Pad on an input of unknown rank, which may reach a pool or Conv through a Cast."""
+    if not is_op(layer.node, "AveragePool", "Conv", "MaxPool"):
+        return None
+    for source, between in upstream(layer, _passed_or_folded, unshared=True):
+        is_cast = any(is_op(step.node, "Cast", "CastLike") for step in between)
+        is_pad = is_cast and is_op(source.node, "Pad") and source.inputs
+        if is_pad and may_pad_with_zeros(source) and _may_lack_rank(source):
+            return source
+    return None
 
 
 def indirect_pads_before(pool: Step) -> list[IndirectPad]:

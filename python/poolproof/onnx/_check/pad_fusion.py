@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from poolproof.onnx._io.graph import attribute, is_op
 from poolproof.onnx._shapes.folding import operand
 from poolproof.onnx._shapes.scopes import Step
+from poolproof.onnx._shapes.signs import starts_at_zero
 
 
 @dataclass(frozen=True)
@@ -34,15 +35,22 @@ def pads_with_zeros(pad: Step) -> bool:
     return attribute(pad.node, "mode", "constant") == "constant" and value == [0]
 
 
+def _clips_at_zero(step: Step | None) -> bool:
+    if step is None or not is_op(step.node, "QuantizeLinear") or len(step.inputs) < 2:
+        return step is not None and is_op(step.node, "Relu")
+    return starts_at_zero(step.node, step.inputs, step.outputs[0].dtype)
+
+
 def is_rectified(pool: Step) -> bool:
-    """Whether only Relu reads a pool, or maxima of it, and so puts back a zero that is lost."""
+    """Whether all that reads a pool, or maxima of it, puts back a zero that is lost."""
     scope, pending = pool.scope, [pool.node]
     while pending:
         (name, *indices) = pending.pop().output
         readers = scope.readers.get(name, [])
         if any(indices) or len(readers) < scope.uses[name]:
             return False
-        if not all(is_op(reader, "MaxPool", "Relu") for reader in readers):
+        others = ("".join(node.output[:1]) for node in readers if not is_op(node, "MaxPool"))
+        if not all(_clips_at_zero(scope.producers.get(output)) for output in others):
             return False
         pending += [reader for reader in readers if reader.op_type == "MaxPool" and reader.output]
     return True

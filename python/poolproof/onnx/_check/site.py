@@ -90,6 +90,7 @@ class Site:
             portable=portable or self.portable or read_otherwise,
             expected=intended.baseline,
             nonnegative_inputs=self.zeros_lose,
+            any_float_type=self.step.scope.in_function,
         )
         found = search(self.target)
         if found.needed or not self.target.optimize:

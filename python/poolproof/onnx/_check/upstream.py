@@ -76,7 +76,9 @@ def passed_on(step: Step) -> int | None:
         return None
     if is_op(node, "Identity", "Dropout", "Cast", "CastLike", "Transpose"):
         return 0
-    if is_op(node, "Expand", "Slice", "Reshape"):
+    # Only the pass that merges Transposes drops a Reshape.
+    source = origin(step.scope, node.input[0])[0] if is_op(node, "Reshape") else None
+    if is_op(node, "Expand", "Slice") or (source and is_op(source.node, "Transpose")):
         is_idle = inputs[0].range == step.outputs[0].range
         return (
             0 if is_idle and all(is_constant(step.scope, n) for n in node.input[1:] if n) else None

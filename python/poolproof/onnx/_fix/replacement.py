@@ -1,14 +1,18 @@
 """The nodes that take the place of one that `fix` rewrites."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 from onnx import NodeProto, TensorProto, helper
 
+from poolproof import _core
 from poolproof.onnx._check.site import Site
-from poolproof.onnx._io.graph import node_name
+from poolproof.onnx._io.graph import attribute, node_name
 from poolproof.onnx._io.metadata import Mark, mark_of
 from poolproof.onnx._shapes.layers import is_layer, layer_name
 from poolproof.rewrite import Rewrite
+
+_CAST_LIKE_OPSET = 15
 
 
 def _with_constants(body: list[NodeProto], constants: list[TensorProto]) -> list[NodeProto]:
@@ -16,6 +20,15 @@ def _with_constants(body: list[NodeProto], constants: list[TensorProto]) -> list
     read = {name for node in body for name in node.input}
     needed = (tensor for tensor in constants if tensor.name in read)
     return [*(helper.make_node("Constant", [], [t.name], t.name, value=t) for t in needed), *body]
+
+
+def _typed_by(input: str, nodes: list[NodeProto]) -> Iterator[NodeProto]:
+    """Gives real constants the input's type, as converters to float16 leave functions alone."""
+    for node in nodes:
+        yield node
+        if node.op_type == "Constant" and node.attribute[0].t.data_type == TensorProto.FLOAT:
+            name, node.output[0] = node.output[0], node.output[0] + "_float"
+            yield helper.make_node("CastLike", [node.output[0], input], [name], name + "_cast")
 
 
 def _between_own_scales(body: list[NodeProto], old: NodeProto) -> list[NodeProto]:
@@ -42,6 +55,13 @@ def _behind_barrier(old: NodeProto, copy: Rewrite, prefix: str) -> list[NodeProt
     return [*_with_constants(*copy.to_onnx(old.input[:1], pool.input[:1], prefix)), pool]
 
 
+def _frees_pad(site: Site, body: list[NodeProto]) -> bool:
+    """auto_pad keeps a simplifier from folding a Pad into a pool, and explicit pads do not."""
+    had_auto_pad = attribute(site.step.node, "auto_pad", "NOTSET") != "NOTSET"
+    has_pad = site.pad is None and bool(site.neighbours.indirect_pads)
+    return had_auto_pad and has_pad and is_layer(body[0]) and not site.quantized
+
+
 def replacement(site: Site, rewrite: Rewrite, prefix: str) -> list[NodeProto]:
     """The rewrite's nodes under the names of the site."""
     assert site.intended is not None
@@ -61,6 +81,9 @@ def replacement(site: Site, rewrite: Rewrite, prefix: str) -> list[NodeProto]:
         body = _between_own_scales(body, old)
     elif keeps_operator:
         body = [_with_attributes_of(body[0], old)]
+    if _frees_pad(site, body):
+        copy = Rewrite(_core.pad_barrier(site.target))
+        body[:1] = _behind_barrier(body[0], copy, prefix + "apart/")
     earlier = mark_of(old)
     mark = Mark(
         node_name(old),
@@ -80,4 +103,7 @@ def replacement(site: Site, rewrite: Rewrite, prefix: str) -> list[NodeProto]:
             node.doc_string = mark.text()
         if old.output[0] in node.output:
             node.metadata_props.extend(old.metadata_props)
-    return nodes + _with_constants(body, constants)
+    body = _with_constants(body, constants)
+    if site.step.scope.in_function and site.target.opset >= _CAST_LIKE_OPSET and not site.quantized:
+        body = [*_typed_by(inputs[0], body)] if site.intended.dtype == "float32" else body
+    return nodes + body

@@ -32,6 +32,11 @@ class Scope:
         return (*self.owner.place, self.branch) if self.owner else ()
 
     @cached_property
+    def in_function(self) -> bool:
+        around = self.owner is not None and self.owner.scope.in_function
+        return around or isinstance(self.body, FunctionProto)
+
+    @cached_property
     def declared(self) -> dict[str, TypeProto]:
         outputs = self.body.output if isinstance(self.body, GraphProto) else ()
         entries = (*self.body.value_info, *outputs)

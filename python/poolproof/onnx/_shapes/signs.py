@@ -31,6 +31,12 @@ def _is_not_below_zero(
     return by_default if number is None else isinstance(number, float) and number >= 0
 
 
+def starts_at_zero(node: NodeProto, inputs: list[Value], dtype: int) -> bool:
+    """For QuantizeLinear or DequantizeLinear, whether the lowest `dtype` stands for 0."""
+    zero_points = inputs[2].numbers() if any(node.input[2:3]) else [0]
+    return inputs[1].nonnegative and set(zero_points or ()) == {_LOWEST.get(dtype)}
+
+
 def _by_operator(node: NodeProto, inputs: list[Value]) -> bool:
     op_type, first = node.op_type, inputs[0].nonnegative
     if op_type in _LIKE_ALL_INPUTS:
@@ -50,8 +56,7 @@ def _by_operator(node: NodeProto, inputs: list[Value]) -> bool:
         crops = attribute(node, "coordinate_transformation_mode") == "tf_crop_and_resize"
         return first and not crops and attribute(node, "mode") != "cubic"
     if op_type == "DequantizeLinear" and inputs[1:]:
-        zero_points = inputs[2].numbers() if any(node.input[2:3]) else [0]
-        return inputs[1].nonnegative and set(zero_points or ()) == {_LOWEST.get(inputs[0].dtype)}
+        return starts_at_zero(node, inputs, inputs[0].dtype)
     return op_type in _NEVER_NEGATIVE or (first and op_type in _LIKE_FIRST_INPUT)
 
 
