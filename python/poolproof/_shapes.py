@@ -11,6 +11,9 @@ from poolproof._error import Error
 # `1x3x?x32..512`, or for each axis a size, a `(min, max)` pair, or None for any size.
 ShapeLike = str | Sequence[int | tuple[int, int] | None]
 
+# The attributes of a quantised layer that its node has as inputs, in their order there.
+SCALES = ("x_scale", "x_zero_point", "y_scale", "y_zero_point")
+
 
 def as_range(shape: ShapeLike) -> tuple[int | tuple[int, int], ...]:
     """Each axis as a size, or as its least and greatest size."""

@@ -54,7 +54,7 @@ OTHER_FAULTS = {
     "Missing Input": b"If",
     "InlineIfSubgraph": b"If",
     "CanRemoveNodeAndMergeEdges": b"Clip",
-    "Gather node. Name:'Gather' Status Message: indices element out of data bounds": b"Pad",
+    "indices element out of data bounds": b"Pad",
     "Number of elements of input 'sizes' (0)": b"Resize",
 }
 MOST_FALSE_ALARMS = 0.02
@@ -122,6 +122,7 @@ class Trial:
                 tools.simplified if self.tool == "onnxsim" else tools.slimmed
             )(model)
         elif self.tool:
+            require_no_crash(lambda: open_session(model))
             self.model, self.face = (
                 tools.optimized(model, level) for level in (self.tool, "ORT_ENABLE_BASIC")
             )
@@ -263,7 +264,13 @@ class Trial:
     def judge(self):
         """What happened, as names with details."""
         findings = check(self.model, optimize=self.optimize).findings
-        problem = self.problem(self.model, steps=0 if findings else NOISE_STEPS)
+        try:
+            if findings:
+                # The runtime can also die while it runs such a model.
+                require_no_crash(lambda: self.problem(self.model))
+            problem = self.problem(self.model, steps=0 if findings else NOISE_STEPS)
+        except RuntimeError:
+            problem = "running kills the process"
         result = fix(self.model, optimize=self.optimize) if findings else None
         if findings and not problem:
             problem = self.false_declaration() or self.look_harder(findings)

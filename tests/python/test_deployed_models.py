@@ -242,3 +242,40 @@ def test_a_fixed_function_still_takes_other_types():
     for entry in (*model.graph.input, *model.graph.output):
         entry.type.tensor_type.elem_type = onnx.TensorProto.FLOAT16
     np.testing.assert_allclose(run(model, X.astype(np.float16)), expected, atol=5e-3)
+
+
+def test_a_rewrite_does_not_meet_a_misinferred_size():
+    model = parsed(
+        f"""{IO} {{ a = {DROPS}(x)
+        y = AveragePool<kernel_shape=[2,2], pads=[1,0,1,0], count_include_pad=1>(a) }}""",
+        19,
+    )
+    result = fix(model, on=OLD)
+    assert result.ok
+    assert run(result.model, X).shape == (1, 2, 4, 2)
+
+
+def test_a_subgraph_may_declare_an_outer_value():
+    model = parsed(
+        f"""{IO} {{ a = {DROPS}(x) c = Constant<value=bool{{1}}>()
+        y = If(c) {branches("Relu(a)", "Neg(a)")} }}"""
+    )
+    stale = helper.make_tensor_value_info("a", onnx.TensorProto.FLOAT, [1, 2, 4, 4])
+    model.graph.node[-1].attribute[0].g.value_info.append(stale)
+    assert "declared_shape" in causes(model)
+    assert run(fix(model).model, X, optimize=False).shape == (1, 2, 3, 3)
+
+
+@pytest.mark.parametrize(("also", "expected"), [("", []), ("u = Neg(m)", ["wrong_pad_entry"])])
+def test_a_fusion_that_is_certain_passes_the_float_kernel_by(also, expected):
+    model = parsed(
+        f"""{IO} {{ s = Constant<value=float{{0.05}}>() z = Constant<value=uint8{{128}}>()
+        q = QuantizeLinear(x, s, z) r = DequantizeLinear(q, s, z)
+        m = AveragePool<kernel_shape=[2,2], pads=[1,0,1,0], count_include_pad=1>(r) {also}
+        i = QuantizeLinear(m, s, z) y = DequantizeLinear(i, s, z) }}""",
+        19,
+    )
+    assert causes(model, on=OLD) == expected
+    assert causes(model, on=OLD, optimize=False) == ["wrong_pad_entry"]
+    if not expected:
+        assert np.abs(run(model, X) - run(fix(model, on=OLD, optimize=False).model, X)).max() < 0.06

@@ -47,7 +47,7 @@ inline Result<Cause> find_fault(const Layer& layer, ShapeRange range, const Targ
     POOLPROOF_TRY(found);
     const Cause cause = found->cause();
     const bool loads = cause != Cause::opset_too_new && cause != Cause::dtype_unsupported &&
-                       !(cause == Cause::no_operator && layer.is_quantized());
+                       (cause != Cause::no_operator || !layer.is_quantized());
     if (is_finding(found->verdict()) && (loads || judge == target)) return cause;
   }
   return Cause::none;

@@ -76,12 +76,12 @@ struct Runtime {
   bool adds_in_order = must_be_given<bool>();
   /// Null if it fuses no Pad into a pool.
   PadFuser fuse_pad = must_be_given<PadFuser>();
-  /// See the public function of this name. Only a runtime with `fuse_pad` can have it.
-  bool (*fuses_pads_by_rank)(const Target&) = nullptr;
   /// Nothing if it only runs the float node between DequantizeLinear and QuantizeLinear.
   std::optional<QuantizedRules> quantized = must_be_given<std::optional<QuantizedRules>>();
   /// The newest IR version that a release loads. Null if it is not known to have a limit.
   int (*newest_ir_version)(Version) = must_be_given<decltype(newest_ir_version)>();
+  /// See the public function of this name. Only a runtime with `fuse_pad` can have it.
+  bool (*fuses_pads_by_rank)(const Target&) = nullptr;
 };
 
 /// The `Runtime::plan` of rules that read a checked node.

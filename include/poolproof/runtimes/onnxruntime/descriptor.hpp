@@ -79,9 +79,9 @@ inline constexpr Runtime descriptor = {
     .has_feature = every_feature,
     .adds_in_order = true,
     .fuse_pad = fuse_pad,
-    .fuses_pads_by_rank = fuses_pads_by_rank,
     .quantized = quantized_rules,
     .newest_ir_version = newest_ir_version,
+    .fuses_pads_by_rank = fuses_pads_by_rank,
 };
 
 }  // namespace poolproof::detail::ort_rules

@@ -58,7 +58,13 @@ def excludes(ours: Dim, declared: Dim) -> bool:
 def declared_shapes(steps: list[Step], reshaped: set[Place]) -> Iterator[Conflict]:
     """`reshaped` has the nodes that a hint gives another output shape."""
     for step in steps:
-        for name, ours in zip(step.node.output, step.outputs, strict=True):
+        values = [*zip(step.node.output, step.outputs, strict=True)]
+        if step.index == 0 and step.scope.owner:
+            # A simplifier can repeat, in a subgraph, the declaration of a value from outside.
+            scope = step.scope
+            outer = (n for n in scope.declared if n not in scope.producers and n in scope.values)
+            values += [(name, scope.values[name]) for name in outer]
+        for name, ours in values:
             declared = step.scope.declared.get(name)
             if declared is None or ours.shape is None or not ours.after_layer:
                 continue

@@ -133,6 +133,20 @@ def with_fusions(site: Site) -> Site:
     if site.intended is None or site.intended.node is None:
         return site
     fuses_pads = _core.fuses_pads(site.target) and not site.intended.layer.is_adaptive
+    qdq, is_fused = (
+        site.neighbours.qdq,
+        site.target.optimize and _core.fuses_quantized_pools(site.target),
+    )
+    if (
+        site.report.is_finding
+        and qdq
+        and is_fused
+        and site.quantized
+        and qdq.is_sure_to_fuse(site.step)
+    ):
+        # The float kernel's fault does not matter where that kernel never runs.
+        fused = _with_scales(site)
+        site = site if fused.report.is_finding else fused
     for applies, judged in (
         (_core.fuses_pads_by_rank(site.target), _with_cast_pad),
         (fuses_pads and site.neighbours.pad, _with_pad),

@@ -31,14 +31,14 @@ def load_failures(
         return
     others = _core.releases_to_judge(ANY_POOL, target, True) if portable else []
     limits = {limit: t for t in (*others, target) if (limit := _core.newest_ir_version(t))}
-    if limits and model.proto.ir_version > (limit := min(limits)):
+    if limits and model.proto.ir_version > (lowest := min(limits)):
         report = Contradiction(
             name="model",
             verdict="refused",
-            cause=f"The model has IR version {model.proto.ir_version}, but {limits[limit]} "
-            f"loads at most {limit}.",
+            cause=f"The model has IR version {model.proto.ir_version}, but {limits[lowest]} "
+            f"loads at most {lowest}.",
             cause_id="ir_version",
             remedy="fix",
-            advice=f"`fix` declares version {limit}, which is enough for the model's opset.",
+            advice=f"`fix` declares version {lowest}, which is enough for the model's opset.",
         )
-        yield Conflict(report, frozenset(), ir_version=limit)
+        yield Conflict(report, frozenset(), ir_version=lowest)

@@ -8,6 +8,7 @@ import numpy as np
 from onnx import TensorProto
 
 from poolproof._core import Layer
+from poolproof._shapes import SCALES
 from poolproof.onnx._check.indirect_pad_fusion import may_pad_with_zeros
 from poolproof.onnx._check.operands import given, is_uniform
 from poolproof.onnx._check.upstream import passed_on, upstream
@@ -48,6 +49,23 @@ class QDQ:
         types = {first.inputs[0].dtype, last.outputs[0].dtype} - {TensorProto.UNDEFINED}
         return types <= set(_BYTES) and not names_type and all(map(_is_per_tensor, (first, last)))
 
+    def is_sure_to_fuse(self, pool: Step) -> bool:
+        """Whether the three nodes stand in a row in the main graph, and keep one type.
+
+        The optimiser turns int8 into uint8 in each pair of QuantizeLinear and DequantizeLinear
+        that shares nothing, so for int8 the pairs on both sides must be such.
+        """
+        scope, first, last = pool.scope, self.dequantize, self.quantize
+        if scope.owner or first.scope is not scope or last.scope is not scope:
+            return False
+        if self.scales() is None or scope.uses[pool.node.output[0]] != 1:
+            return False
+        readers = scope.readers.get(last.node.output[0], [])
+        after = scope.producers.get(readers[0].output[0]) if readers else None
+        return self.dtype == "uint8" or (
+            _is_lone_pair(first.producer(0), first) and _is_lone_pair(last, after)
+        )
+
     def scales(self) -> dict[str, Any] | None:
         """The scales and zero points, if they are constants that stand right beside the pool."""
         ends = self.dequantize, self.quantize
@@ -57,7 +75,7 @@ class QDQ:
             return None
         if min(before[0], after[0]) <= 0 or not self.is_modelled:
             return None
-        return dict(zip(layers.SCALES, before + after, strict=True))
+        return dict(zip(SCALES, before + after, strict=True))
 
     def layer(self, pool: Layer) -> Layer:
         """The three nodes as one layer. Its windows do not depend on the scales."""
@@ -82,6 +100,16 @@ def _is(step: Step, op_type: str) -> bool:
     in_domain = is_standard(step.node) or step.node.domain == MICROSOFT
     return (
         in_domain and step.node.op_type == op_type and len(step.inputs) > 1 and bool(step.outputs)
+    )
+
+
+def _is_lone_pair(first: Step | None, last: Step | None) -> bool:
+    if not (first and last and _is(first, "QuantizeLinear") and _is(last, "DequantizeLinear")):
+        return False
+    scales = [layers.scale_and_zero_point(step.node, step.inputs, 1) for step in (first, last)]
+    return scales[0] == scales[1] and all(
+        step.scope.uses[step.node.output[0]] == 1 and any(step.node.input[2:3])
+        for step in (first, last)
     )
 
 

@@ -23,8 +23,13 @@ def _with_constants(body: list[NodeProto], constants: list[TensorProto]) -> list
 
 
 def _typed_by(input: str, nodes: list[NodeProto]) -> Iterator[NodeProto]:
-    """Gives real constants the input's type, as converters to float16 leave functions alone."""
+    """Gives real constants and casts the input's type, since float16 converters skip functions."""
     for node in nodes:
+        if node.op_type == "Cast" and attribute(node, "to") == TensorProto.FLOAT:
+            yield helper.make_node(
+                "CastLike", [node.input[0], input], node.output, node.name, node.doc_string
+            )
+            continue
         yield node
         if node.op_type == "Constant" and node.attribute[0].t.data_type == TensorProto.FLOAT:
             name, node.output[0] = node.output[0], node.output[0] + "_float"

@@ -107,6 +107,10 @@ def _apply_fixes(
     conflicts = [conflict for conflict in analysis.conflicts if conflict.report.remedy == "fix"]
     # A corrected declaration would be at odds with ONNX's inference, unless the node changes too.
     misinferred = frozenset().union(*(conflict.causes for conflict in conflicts))
+    # So would the constants of a rewrite, where a layer before it is misinferred.
+    misinferred = misinferred.union(
+        *(site.step.inputs[0].doubts for site in analysis.sites if site.report.remedy == "fix")
+    )
     rewrites = []
     for site in analysis.sites:
         portable = site.step.place in misinferred

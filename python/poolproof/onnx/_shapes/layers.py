@@ -10,14 +10,13 @@ from onnx import NodeProto, TensorProto, defs
 from poolproof import _core
 from poolproof._core import Layer
 from poolproof._error import Error
-from poolproof._shapes import encodable
+from poolproof._shapes import SCALES, encodable
 from poolproof.onnx._io.graph import attribute, is_op
 from poolproof.onnx._shapes.values import Size, Value
 from poolproof.onnx._shapes.variants import OWN_ATTRIBUTES, variant_of, with_channels_first
 
 OPERATORS = tuple(name for name in _core.operator_names() if defs.has(name))
 CONVOLUTIONS = tuple(name for name in OPERATORS if "weight" in _core.attribute_names(name))
-SCALES = ("x_scale", "x_zero_point", "y_scale", "y_zero_point")
 
 # What fixes a finding: `fix` alone, `fix` with a hint, an input shape, or a new export.
 Remedy = Literal["fix", "hint", "input_shape", "re_export"]

@@ -18,7 +18,7 @@ _LIKE_FIRST_INPUT = op_types(
 )
 # Integers can wrap around.
 _REALS = (TensorProto.FLOAT, TensorProto.FLOAT16, TensorProto.BFLOAT16, TensorProto.DOUBLE)
-_LOWEST = {TensorProto.UINT8: 0, TensorProto.INT8: -128}
+_LOWEST: dict[int, int] = {TensorProto.UINT8: 0, TensorProto.INT8: -128}
 
 
 def _is_not_below_zero(
