@@ -63,7 +63,8 @@ TEST_CASE("my_avg_pool2d computes what PyTorch computes") {
                                      c.layer().as<torch::AvgPool>());
     return conformance::Answer(out.shape, out.values);
   };
-  const conformance::Report report = conformance::run(kernel, Target::torch()).value();
+  const conformance::Report report =
+      conformance::run(kernel, Target::torch(), {.suite_version = 2}).value();
   INFO(report.text());
   CHECK(report.ok());
 }

@@ -16,10 +16,11 @@ def to_tensor(array: Any) -> torch.Tensor:
 
 def kernel(case: conformance.Case) -> Any:
     function = getattr(torch.nn.functional, case.layer.name)
-    operands = [to_tensor(a) for a in (case.input, case.weight, case.bias) if a is not None]
+    arrays = case.input, case.indices, case.weight, case.bias
+    operands = [to_tensor(array) for array in arrays if array is not None]
     return function(*operands, **case.layer.attributes)
 
 
-report = conformance.run(kernel, "torch", label=f"PyTorch {torch.__version__}")
+report = conformance.run(kernel, "torch", suite_version=2, label=f"PyTorch {torch.__version__}")
 print(report)
 assert report.ok

@@ -18,8 +18,7 @@ nanobind_add_module(poolproof_extension NB_SUPPRESS_WARNINGS NOMINSIZE NB_DOMAIN
                     ${bindings})
 set_target_properties(poolproof_extension PROPERTIES OUTPUT_NAME _core LIBRARY_OUTPUT_DIRECTORY
                                                                        $<1:${package}>)
-target_link_libraries(poolproof_extension PRIVATE poolproof::cpu poolproof::conformance
-                                                  poolproof_support)
+target_link_libraries(poolproof_extension PRIVATE poolproof::bench poolproof_support)
 poolproof_configure(poolproof_extension QUICK_BUILD)
 # The files instantiate the same inline rules, which are compiled only once this way.
 set_target_properties(poolproof_extension PROPERTIES UNITY_BUILD ${POOLPROOF_UNITY_BUILD}

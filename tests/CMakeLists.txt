@@ -55,6 +55,7 @@ add_subdirectory(rewrite)
 add_subdirectory(cpu)
 add_subdirectory(cuda)
 add_subdirectory(conformance)
+add_subdirectory(bench)
 add_subdirectory(stable)
 add_subdirectory(cli)
 

@@ -1,16 +1,14 @@
-set(cli ${PROJECT_SOURCE_DIR}/src/cli)
-add_library(cpu_bench_common OBJECT workloads.cpp ${cli}/bench_floor.cpp)
-target_include_directories(cpu_bench_common PUBLIC ${PROJECT_SOURCE_DIR}/src)
-target_link_libraries(cpu_bench_common PUBLIC poolproof::cpu)
-poolproof_configure(cpu_bench_common QUICK_BUILD)
+add_library(bench_common INTERFACE)
+target_include_directories(bench_common INTERFACE ${PROJECT_SOURCE_DIR}/src)
+target_link_libraries(bench_common INTERFACE poolproof::bench)
 
-add_executable(cpu_bench cpu_bench.cpp ${cli}/bench_tensors.cpp)
-target_link_libraries(cpu_bench PRIVATE cpu_bench_common benchmark::benchmark)
+add_executable(cpu_bench cpu_bench.cpp)
+target_link_libraries(cpu_bench PRIVATE bench_common benchmark::benchmark)
 poolproof_configure(cpu_bench QUICK_BUILD)
 
 # compare.py loads this with ctypes.
 add_library(cpu_bench_shim MODULE shim.cpp)
-target_link_libraries(cpu_bench_shim PRIVATE cpu_bench_common)
+target_link_libraries(cpu_bench_shim PRIVATE bench_common)
 set_target_properties(cpu_bench_shim PROPERTIES PREFIX "" SUFFIX .so)
 poolproof_configure(cpu_bench_shim QUICK_BUILD)
 

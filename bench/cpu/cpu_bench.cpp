@@ -7,21 +7,20 @@
 
 #include <poolproof/cpu.hpp>
 
-#include "cli/bench_floor.hpp"
-#include "cli/bench_tensors.hpp"
-#include "workloads.hpp"
+#include "bench/floor.hpp"
+#include "bench/workloads.hpp"
+#include "bench/workspace.hpp"
 
 namespace poolproof::bench {
 namespace {
 
-using cli::BenchTensors;
-
 void add(const Workload& workload, const std::string& suffix, Layout layout,
-         const std::function<Status(BenchTensors&)>& run) {
+         const std::function<Status(const Plan&, const Buffers&)>& run) {
   const auto measure = [=](benchmark::State& state) {
-    BenchTensors tensors = BenchTensors::make(plan_of(workload, layout).value()).value();
-    for ([[maybe_unused]] const auto iteration : state) run(tensors).value();
-    const Index elements = tensors.input().size() + tensors.output().size();
+    const Plan plan = plan_of(workload, layout).value();
+    const Workspace space = Workspace::of(plan).value();
+    for ([[maybe_unused]] const auto iteration : state) run(plan, space.buffers()).value();
+    const Index elements = space.buffers().input.size() + space.buffers().output.size();
     state.SetBytesProcessed(state.iterations() * elements * Index{sizeof(float)});
   };
   const std::string name = workload.name + ("/" + suffix);
@@ -29,14 +28,16 @@ void add(const Workload& workload, const std::string& suffix, Layout layout,
 }
 
 void add(const Workload& workload) {
-  add(workload, "tuned", Layout::contiguous, [](BenchTensors& t) { return t.run(1); });
-  add(workload, "channels_last", Layout::channels_last, [](BenchTensors& t) { return t.run(1); });
-  add(workload, "reference", Layout::contiguous, [](BenchTensors& t) { return t.run_reference(); });
-  for (int variant = 0; variant < cli::floor_variants; ++variant) {
-    add(workload, "floor/" + std::to_string(variant), Layout::contiguous, [=](BenchTensors& t) {
-      cli::run_floor(variant, t.input(), t.output());
-      return Status();
-    });
+  const auto tuned = std::bind_front(&Device::run, cpu_device());
+  add(workload, "tuned", Layout::contiguous, tuned);
+  add(workload, "channels_last", Layout::channels_last, tuned);
+  add(workload, "reference", Layout::contiguous, run_reference);
+  for (int variant = 0; variant < floor_variants; ++variant) {
+    add(workload, "floor/" + std::to_string(variant), Layout::contiguous,
+        [=](const Plan&, const Buffers& buffers) {
+          run_floor(variant, buffers.input, buffers.output);
+          return Status();
+        });
   }
 }
 
@@ -47,7 +48,7 @@ int main(int argc, char** argv) {
   benchmark::Initialize(&argc, argv);
   if (benchmark::ReportUnrecognizedArguments(argc, argv)) return 2;
   benchmark::AddCustomContext("instruction_set", std::string(poolproof::cpu::instruction_set()));
-  for (const auto& workload : poolproof::bench::workloads()) poolproof::bench::add(workload);
+  for (const auto& workload : poolproof::bench::all_workloads()) poolproof::bench::add(workload);
   benchmark::RunSpecifiedBenchmarks();
   benchmark::Shutdown();
 }

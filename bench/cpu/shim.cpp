@@ -4,8 +4,8 @@
 
 #include <poolproof/cpu.hpp>
 
-#include "cli/bench_floor.hpp"
-#include "workloads.hpp"
+#include "bench/floor.hpp"
+#include "bench/workloads.hpp"
 
 using namespace poolproof;
 
@@ -36,8 +36,8 @@ extern "C" {
 const char* bench_describe() {
   static std::string text;
   text = R"({"instruction_set":")" + std::string(cpu::instruction_set()) +
-         R"(","floor_variants":)" + std::to_string(cli::floor_variants) + R"(,"workloads":[)";
-  for (const bench::Workload& workload : bench::workloads()) {
+         R"(","floor_variants":)" + std::to_string(bench::floor_variants) + R"(,"workloads":[)";
+  for (const bench::Workload& workload : bench::all_workloads()) {
     text += R"({"name":")" + std::string(workload.name) + R"(","group":")" + workload.group +
             R"(","layer":")" + workload.layer + R"(","node":")" + bench::onnx_node_of(workload) +
             R"(","input":)" + json_list(workload.input) + R"(,"weight":)" +
@@ -53,7 +53,7 @@ bool bench_prepare(Index number, bool channels_last, Index scale, int threads, c
                    Index input_size, const float* weight, Index weight_size, float* output,
                    Index output_size) {
   const Result<Plan> plan =
-      bench::plan_of(bench::workloads()[static_cast<std::size_t>(number)],
+      bench::plan_of(bench::all_workloads()[static_cast<std::size_t>(number)],
                      channels_last ? Layout::channels_last : Layout::contiguous, scale);
   if (!plan) return false;
   call = {*plan, {input, input_size}, {weight, weight_size}, {output, output_size}, {threads}};
@@ -68,6 +68,6 @@ bool bench_run() {
   return cpu::pool(plan, input, output, {}, options).ok();
 }
 
-void bench_floor(int variant) { cli::run_floor(variant, call->input, call->output); }
+void bench_floor(int variant) { bench::run_floor(variant, call->input, call->output); }
 
 }  // extern "C"

@@ -3,16 +3,14 @@ if(NOT POOLPROOF_HAS_CUDA)
 endif()
 
 add_executable(cuda_bench cuda_bench.cpp cudnn.cpp operands.cpp)
-target_include_directories(cuda_bench PRIVATE ../cpu)
-target_link_libraries(cuda_bench PRIVATE cpu_bench_common poolproof_support poolproof::cuda
+target_link_libraries(cuda_bench PRIVATE bench_common poolproof::cuda
                                          CUDA::cudart_static benchmark::benchmark ${CMAKE_DL_LIBS})
 poolproof_configure(cuda_bench QUICK_BUILD)
 set_target_properties(cuda_bench PROPERTIES UNITY_BUILD ${POOLPROOF_UNITY_BUILD})
 
 # compare_torch.py loads this with ctypes.
 add_library(cuda_bench_shim MODULE shim.cpp)
-target_include_directories(cuda_bench_shim PRIVATE ../cpu)
-target_link_libraries(cuda_bench_shim PRIVATE cpu_bench_common poolproof::cuda)
+target_link_libraries(cuda_bench_shim PRIVATE bench_common poolproof::cuda)
 set_target_properties(cuda_bench_shim PROPERTIES PREFIX "" SUFFIX .so)
 poolproof_configure(cuda_bench_shim QUICK_BUILD)
 

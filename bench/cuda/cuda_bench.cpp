@@ -16,10 +16,10 @@
 
 #include <poolproof/cuda.hpp>
 
+#include "bench/workloads.hpp"
 #include "cudnn.hpp"
 #include "operands.hpp"
 #include "timer.hpp"
-#include "workloads.hpp"
 
 namespace poolproof::bench {
 namespace {
@@ -124,7 +124,7 @@ int run(int argc, char** argv) {
   require(cudaStreamCreate(&stream));
   for (const Index scale : {1, 16}) {
     for (const DType dtype : {DType::float32, DType::float16}) {
-      for (const Workload& workload : workloads()) {
+      for (const Workload& workload : all_workloads()) {
         add(workload, scale, {dtype, Layout::contiguous}, stream);
         add(workload, scale, {dtype, Layout::channels_last}, stream);
       }

@@ -4,7 +4,7 @@
 
 #include <poolproof/cuda.hpp>
 
-#include "workloads.hpp"
+#include "bench/workloads.hpp"
 
 using namespace poolproof;
 
@@ -53,9 +53,9 @@ std::string text;
 extern "C" {
 
 /// A line for each workload, with its name, layer, input shape and weight shape between tabs.
-const char* shim_workloads() {
+const char* shim_all_workloads() {
   text.clear();
-  for (const bench::Workload& workload : bench::workloads()) {
+  for (const bench::Workload& workload : bench::all_workloads()) {
     text += std::string(workload.name) + '\t' + workload.layer;
     for (const Shape& shape : {workload.input, workload.weight}) {
       text += '\t';

@@ -225,7 +225,12 @@ inline std::optional<AttributeValue> value_of(const Field& field,
   const std::vector<detail::Field> defaults = detail::fields_of(blank);
   AttributeMap attributes;
   for (std::size_t i = 0; i < fields.size(); ++i) {
-    const std::optional<AttributeValue> value = detail::value_of(fields[i], fields);
+    std::optional<AttributeValue> value = detail::value_of(fields[i], fields);
+    // Alone among its siblings, lp_pool1d takes no list.
+    const Dims* list = value ? value->get_if<Dims>() : nullptr;
+    if (list != nullptr && list->size() == 1 && layer.is<torch::LpPool>() &&
+        layer.spatial_rank() == 1)
+      value = Index{(*list)[0]};
     const bool left_out =
         layer.dialect() == Dialect::onnx && (fields[i].has(detail::Field::second_output) ||
                                              value == detail::value_of(defaults[i], defaults));

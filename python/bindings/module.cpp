@@ -15,6 +15,7 @@
   BIND(every_size)               \
   BIND(diff)                     \
   BIND(conformance)              \
+  BIND(bench)                    \
   /* End of the list. */
 
 namespace poolproof::python {

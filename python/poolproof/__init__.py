@@ -1,5 +1,8 @@
 """Bit-exact pooling and convolution shape rules for PyTorch and ONNX."""
 
+from importlib import import_module as _import_module
+from types import ModuleType as _ModuleType
+
 from poolproof import _core
 from poolproof._core import Layer, Target, known_targets
 from poolproof._diff import Diff, diff
@@ -70,3 +73,10 @@ __all__ = [
 ]
 
 _adopt(__name__)
+
+
+def __getattr__(name: str) -> _ModuleType:
+    """`poolproof.bench` and `poolproof.conformance` need no import of their own."""
+    if name in ("bench", "conformance"):
+        return _import_module(f"{__name__}.{name}")
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

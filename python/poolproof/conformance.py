@@ -5,23 +5,37 @@ if the layer has indices. Where `Case.needs_values` is false, a tuple of sizes w
 `NotImplementedError` to decline a case; any other exception fails that case.
 """
 
-from collections.abc import Callable, Sequence
+import operator
+import os
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, Literal
 
-import numpy as np
-
 from poolproof import _core
-from poolproof._core import Target
-from poolproof._shapes import as_target
+from poolproof._answers import answer_of, call, utf8
+from poolproof._core import Layer, Target
+from poolproof._error import Error
+from poolproof._shapes import as_range, as_target, dtype_name, encodable, layer_text
 
-__all__ = ["Case", "Finding", "Grade", "Report", "cases", "expected", "run"]
+__all__ = [
+    "Case",
+    "Finding",
+    "Grade",
+    "Report",
+    "case",
+    "cases",
+    "expected",
+    "grade",
+    "parse_layers",
+    "random_cases",
+    "read_layers",
+    "run",
+    "select",
+]
 
 Case = _core.ConformanceCase
 Finding = _core.ConformanceFinding
 Grade = _core.ConformanceGrade
 Report = _core.ConformanceReport
-
-_Answer = _core.ConformanceAnswer
 
 
 def cases(
@@ -40,6 +54,93 @@ def cases(
     return _core.conformance_cases(as_target(claim), options)
 
 
+def select(
+    cases: Iterable[Case],
+    *,
+    filter: str | Sequence[str] = (),
+    exclude: str | Sequence[str] = (),
+    shard: int = 1,
+    shards: int = 1,
+) -> list[Case]:
+    """Those of any cases that the arguments of `run` pick."""
+    options = _core.ConformanceOptions(
+        "bits", _texts(filter), _texts(exclude), shard, shards, 1, ""
+    )
+    return _core.conformance_select(list(cases), options)
+
+
+def case(
+    layer: str | Layer,
+    input: Any,
+    *,
+    claim: str | Target | None = None,
+    dtype: Any = None,
+    channels_last: bool = False,
+    weight: Any = None,
+    bias: Any = False,
+    indices: Any = None,
+    seed: int = 0,
+    name: str = "",
+) -> Case:
+    """A case of your own.
+
+    Args:
+        layer: A PyTorch layer or an ONNX node. It is translated into the claim's words.
+        input: A shape, for generated operands. Or an array, and then all operands are your own.
+        claim: The convention to follow, by default the layer's own framework.
+        dtype: By default the array's, or float32, or 8 bits for a quantised layer.
+        channels_last: Whether the input and the answer have that layout in memory.
+        weight: A convolution's weight: its shape, or an array if `input` is one.
+        bias: Whether a convolution has a bias, or an array if `input` is one.
+        indices: What unpooling reads, if `input` is an array.
+        seed: Generated operands follow from it.
+        name: What reports call the case.
+    """
+    is_given = _is_array(input)
+    operands = {"weight": weight, "bias": None if bias is False else bias, "indices": indices}
+    for role, operand in operands.items():
+        if operand is not None and _is_array(operand) != is_given:
+            raise TypeError(f"input and {role} must both be arrays, or neither")
+    if not is_given and (indices is not None or bias not in (True, False, None)):
+        raise TypeError("beside a shape, bias must be True or False, and indices None")
+    if dtype is None and is_given:
+        dtype = input.dtype
+    made = _core.conformance_case(
+        Layer(layer_text(layer), () if weight is None else _shape(weight)),
+        _shape(input),
+        None if claim is None else as_target(claim),
+        None if dtype is None else dtype_name(dtype),
+        bool(channels_last),
+        not is_given and bool(bias),
+        _seed(seed),
+        utf8(name),
+    )
+    return _core.conformance_with_arrays(made, input, **operands) if is_given else made
+
+
+def random_cases(count: int, claim: str | Target = "torch", *, seed: int = 0) -> list[Case]:
+    """Cases of any layer, size, type and layout that `claim` accepts."""
+    return _core.conformance_random(as_target(claim), count, _seed(seed))
+
+
+def parse_layers(text: str, claim: str | Target | None = None) -> list[Case]:
+    """The cases of a layers file's text, such as the line that reproduces a failure."""
+    return _core.conformance_parse(encodable(text), None if claim is None else as_target(claim))
+
+
+def read_layers(file: str | os.PathLike[str], claim: str | Target | None = None) -> list[Case]:
+    """The cases of a layers file. Without `claim`, each layer follows its own framework."""
+    return _core.conformance_read(os.fsencode(file), None if claim is None else as_target(claim))
+
+
+def grade(
+    case: Case, answer: Any, *, promise: Literal["bits", "rounding", "shape"] = "bits"
+) -> Grade:
+    """Grades one case. `answer` is a kernel, or what a kernel returned."""
+    given = call(answer, case) if callable(answer) else answer_of(answer)
+    return _core.conformance_grade(case, given, promise)
+
+
 def expected(case: Case) -> Any:
     """The answer that the claimed convention gives, in the form that a kernel returns."""
     if not case.needs_values:
@@ -50,7 +151,7 @@ def expected(case: Case) -> Any:
 
 def run(
     kernel: Callable[[Case], Any],
-    claim: str | Target = "torch",
+    claim: str | Target | Iterable[Case] = "torch",
     *,
     promise: Literal["bits", "rounding", "shape"] = "bits",
     filter: str | Sequence[str] = (),
@@ -60,12 +161,19 @@ def run(
     suite_version: int = 1,
     label: str = "kernel",
     progress: Callable[[int, int], None] | None = None,
+    shrink: bool | None = None,
+    isolate: bool = False,
+    timeout: float = 30,
+    known_failures: str | os.PathLike[str] | Iterable[str] = (),
+    fail_open: bool = False,
+    min_run: float = 0,
 ) -> Report:
     """Runs `kernel` on the cases and grades it against `claim`.
 
     Args:
         kernel: The code under test.
         claim: The convention that it follows. For an opset other than 18, pass a `Target`.
+            Or cases of your own, which each have their claim.
         promise: The most that it is held to. `rounding` allows any order of additions.
         filter: If given, only cases whose name contains one of these. A whole name picks that case
             alone.
@@ -75,40 +183,48 @@ def run(
         suite_version: Which set of cases. A version's cases never change.
         label: What the report calls the kernel.
         progress: Called with the number of cases done and the total, after each case.
+        shrink: Whether to look for smaller failing cases. The default is to, except in suite 1.
+        isolate: Call the kernel in a forked process, so that a crash or a hang fails its case only.
+        timeout: With `isolate`, the seconds that one case may take.
+        known_failures: Diagnoses and names of cases that may fail, where `*` is any text. A `Path`
+            is a file with one on each line.
+        fail_open: An `open` answer fails the run too.
+        min_run: The least share of cases, from 0 to 1, that must not be declined.
     """
     if not callable(kernel):
         raise TypeError(f"kernel must be callable, not {type(kernel).__name__}")
     options = _core.ConformanceOptions(
-        promise, _texts(filter), _texts(exclude), shard, shards, suite_version, _utf8(label)
+        promise, _texts(filter), _texts(exclude), shard, shards, suite_version, utf8(label)
     )
-    return _core.conformance_run(lambda c: _call(kernel, c), as_target(claim), options, progress)
+    options.shrink, options.isolate, options.timeout = shrink, isolate, timeout
+    options.fail_open, options.min_run = fail_open, min_run
+    if isinstance(known_failures, os.PathLike):
+        known_failures = _core.conformance_known(os.fsencode(known_failures))
+    options.known_failures = _texts(known_failures)
+    if isinstance(claim, Iterable) and not isinstance(claim, str):
+        chosen = list(claim)
+    else:
+        chosen = cases(claim, suite_version=suite_version)
+    return _core.conformance_run(lambda c: call(kernel, c), chosen, options, progress)
 
 
-def _call(kernel: Callable[[Case], Any], case: Case) -> _Answer:
-    try:
-        return _answer(kernel(case))
-    except NotImplementedError as reason:
-        return _Answer.unsupported(_utf8(str(reason)))
-    except Exception as error:
-        return _Answer.error(_utf8(f"{type(error).__name__}: {error}"))
+def _is_array(value: Any) -> bool:
+    return hasattr(value, "shape") and hasattr(value, "dtype")
 
 
-def _answer(result: Any) -> _Answer:
-    if result is None:
-        return _Answer.error("the kernel returned None")
-    if not isinstance(result, tuple | list):
-        return _Answer.of_arrays(result)
-    if all(isinstance(size, int | np.integer) for size in result):
-        return _Answer.of_shape([int(size) for size in result])
-    if len(result) > 2:
-        return _Answer.error(f"the kernel returned {len(result)} outputs")
-    return _Answer.of_arrays(*result)
+def _shape(value: Any) -> tuple[int, ...]:
+    sizes = as_range(tuple(value.shape) if _is_array(value) else value)
+    fixed = tuple(size for size in sizes if isinstance(size, int))
+    if fixed != sizes:
+        raise Error(f"shape is {value!r}, but must have fixed sizes here", attribute="shape")
+    return fixed
 
 
-def _texts(texts: str | Sequence[str]) -> list[str]:
-    return [_utf8(text) for text in ([texts] if isinstance(texts, str) else texts)]
+def _seed(seed: int) -> int:
+    if not 0 <= operator.index(seed) < 2**64:
+        raise Error(f"seed is {seed}, but must be from 0 to 2^64 - 1", attribute="seed")
+    return operator.index(seed)
 
 
-def _utf8(text: str) -> str:
-    """C++ takes no lone surrogates, which is how Python keeps undecodable bytes."""
-    return text.encode(errors="backslashreplace").decode()
+def _texts(texts: str | Iterable[str]) -> list[str]:
+    return [utf8(text) for text in ([texts] if isinstance(texts, str) else texts)]

@@ -5,7 +5,7 @@ add_executable(poolproof_cli ${sources})
 set_target_properties(
   poolproof_cli PROPERTIES OUTPUT_NAME poolproof RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin
                            INSTALL_RPATH "$ORIGIN/../${CMAKE_INSTALL_LIBDIR}")
-target_link_libraries(poolproof_cli PRIVATE poolproof::cpu poolproof::conformance poolproof_atlas
+target_link_libraries(poolproof_cli PRIVATE poolproof::bench poolproof_atlas
                                             poolproof_support CLI11::CLI11)
 if(TARGET poolproof::cuda)
   find_package(CUDAToolkit REQUIRED)
@@ -15,7 +15,7 @@ endif()
 poolproof_configure(poolproof_cli QUICK_BUILD)
 # Each group's files instantiate the same inline rules, which are compiled only once this way.
 file(GLOB explain_sources explain*.cpp)
-file(GLOB run_sources run*.cpp budget.cpp grid.cpp layer_options.cpp operand.cpp terminal.cpp)
+file(GLOB run_sources run*.cpp grid.cpp layer_options.cpp operand.cpp terminal.cpp)
 set_source_files_properties(${explain_sources} PROPERTIES UNITY_GROUP explain)
 set_source_files_properties(${run_sources} PROPERTIES UNITY_GROUP run)
 set_target_properties(poolproof_cli PROPERTIES UNITY_BUILD ${POOLPROOF_UNITY_BUILD}

@@ -1,36 +1,38 @@
-// `poolproof bench`: times the tuned CPU kernels on one layer.
+// `poolproof bench`: times the tuned CPU kernels on one layer, or on those of a file.
 #include <algorithm>
-#include <chrono>
 #include <cmath>
-#include <cstring>
-#include <iomanip>
 #include <iostream>
 #include <limits>
 #include <memory>
-#include <sstream>
 
 #include <poolproof/cpu.hpp>
 #include <poolproof/parse.hpp>
 #include <poolproof/text.hpp>
 
-#include "cli/bench_floor.hpp"
-#include "cli/bench_tensors.hpp"
-#include "cli/budget.hpp"
+#include "bench/figures.hpp"
+#include "bench/measure.hpp"
 #include "cli/command.hpp"
 #include "cli/layer_options.hpp"
 #include "cli/terminal.hpp"
+#include "support/budget.hpp"
+#include "support/files.hpp"
 #include "support/json.hpp"
 #include "support/values.hpp"
 
 namespace poolproof::cli {
 namespace {
 
+using bench::figure;
+using bench::milliseconds;
+
 struct Options {
   LayerOptions layer;
   TargetOptions targets;
   std::optional<std::string> as;
   int threads = 1;
-  double seconds = 1;
+  std::optional<double> seconds;
+  std::optional<std::string> layers;
+  std::optional<std::string> chart;
   bool no_check = false;
   bool json = false;
 };
@@ -45,24 +47,6 @@ struct Timings {
   [[nodiscard]] double median() const { return calls[calls.size() / 2]; }
 };
 
-double now() {
-  return std::chrono::duration<double>(std::chrono::steady_clock::now().time_since_epoch()).count();
-}
-
-/// Times calls of `function` for about `seconds`, and at least one.
-template <class Function>
-void time_calls(double seconds, std::vector<double>& times, const Function& function) {
-  constexpr int most_calls = 100'000;
-  const double end = now() + seconds;
-  double stop = 0;
-  for (int i = 0; i == 0 || (stop < end && i < most_calls); ++i) {
-    const double start = now();
-    function();
-    stop = now();
-    times.push_back(std::max(stop - start, 1e-9));
-  }
-}
-
 bool same_bits(ConstView a, ConstView b) {
   for (Index i = 0; i < a.size(); ++i) {
     const double x = support::element_at(a, i);
@@ -74,33 +58,27 @@ bool same_bits(ConstView a, ConstView b) {
 
 Result<Timings> measure(const Options& o, const Plan& plan) {
   Timings timings;
-  Result<BenchTensors> tensors = BenchTensors::make(plan);
-  POOLPROOF_TRY(tensors);
-  POOLPROOF_TRY(tensors->run(o.threads));
-  if (!o.no_check) {
-    Result<BenchTensors> expected = BenchTensors::make(plan);
-    POOLPROOF_TRY(expected);
-    const double start = now();
-    POOLPROOF_TRY(expected->run_reference());
-    timings.reference = now() - start;
-    timings.same_bits = same_bits(expected->output(), tensors->output()) &&
-                        same_bits(expected->indices(), tensors->indices());
-  }
-  // The kernel and the floor take turns, so that a busy moment hits both.
-  constexpr int rounds = 8;
-  const double turn = o.seconds / (2 * rounds);
-  Status status;
-  std::vector<double> floors;
-  for (int round = 0; round < rounds && status; ++round) {
-    time_calls(turn, timings.calls, [&] {
-      if (status) status = tensors->run(o.threads);
-    });
-    time_calls(turn, floors,
-               [&] { run_floor(round % floor_variants, tensors->input(), tensors->output()); });
+  const std::shared_ptr<bench::Device> device = bench::cpu_device(o.threads);
+  const Result<bench::Workspace> space = bench::Workspace::of(plan);
+  POOLPROOF_TRY(space);
+  const bench::Buffers& buffers = space->buffers();
+  Status status = device->run(plan, buffers);
+  if (status && !o.no_check) {
+    const Result<bench::Workspace> other = bench::Workspace::of(plan);
+    POOLPROOF_TRY(other);
+    const bench::Buffers& expected = other->buffers();
+    timings.reference = *device->seconds([&] { status = bench::run_reference(plan, expected); });
+    timings.same_bits =
+        same_bits(expected.output, buffers.output) && same_bits(expected.indices, buffers.indices);
   }
   POOLPROOF_TRY(status);
-  std::sort(timings.calls.begin(), timings.calls.end());
-  timings.floor = *std::min_element(floors.begin(), floors.end());
+  std::vector<bench::Call> calls = *device->floors(buffers);
+  calls.emplace_back([&] { status = device->run(plan, buffers); });
+  std::vector<std::vector<double>> times =
+      *bench::take_turns(*device, calls, o.seconds.value_or(1));
+  POOLPROOF_TRY(status);
+  timings.calls = times.back();
+  timings.floor = std::min_element(times.begin(), times.end() - 1)->front();
   return timings;
 }
 
@@ -109,17 +87,6 @@ double bytes_moved(const Plan& plan) {
   const Index elements = element_count(plan.input_shape()) + element_count(plan.output_shape());
   return static_cast<double>(elements * element_size(plan.format().dtype));
 }
-
-/// With three significant digits or more, and no exponent.
-std::string figure(double value) {
-  std::ostringstream text;
-  text.imbue(std::locale::classic());
-  const int decimals = value > 0 ? 2 - static_cast<int>(std::floor(std::log10(value))) : 0;
-  text << std::fixed << std::setprecision(std::max(decimals, 0)) << value;
-  return text.str();
-}
-
-std::string milliseconds(double seconds) { return figure(seconds * 1e3) + " ms"; }
 
 void print_text(const Options& o, const Layer& layer, const Target& target, const Plan& plan,
                 const Timings& t) {
@@ -161,12 +128,39 @@ void print_json(const Options& o, const Layer& layer, const Target& target, cons
   std::cout << support::json_text(json) << '\n';
 }
 
-Result<Exit> bench(const Options& o) {
-  POOLPROOF_TRY(detail::check_range({"threads"}, o.threads, 1));
-  if (std::isnan(o.seconds) || o.seconds < 0 || o.seconds > 3600) {
-    return Error::invalid({"seconds"}, " is ", support::number_text(o.seconds),
-                          ", but must be from 0 to 3600");
+/// Every layer of a file, in one table.
+Result<Exit> time_layers(const Options& o, const std::string& file) {
+  const LayerOptions& one = o.layer;
+  if (!one.layer.empty() || !one.input.empty() || one.weight || one.dtype || one.channels_last ||
+      o.no_check) {
+    return Error::invalid(
+        {"--layers"}, " takes no LAYER, --input, --weight, --dtype, --channels-last or --no-check");
   }
+  const Result<std::vector<conformance::Case>> cases = o.targets.read_layers(file, o.as);
+  POOLPROOF_TRY(cases);
+  std::optional<Progress> progress(std::in_place, "bench");
+  bench::Options options{
+      .promise = Promise::bits, .device = bench::cpu_device(o.threads), .label = "poolproof"};
+  options.seconds = o.seconds.value_or(options.seconds);
+  options.compare = false;
+  options.progress = [&](Index done, Index total) { progress->update(done, total); };
+  const Result<bench::Report> report =
+      bench::run(bench::own_kernel(options.device), *cases, options);
+  progress.reset();
+  POOLPROOF_TRY(report);
+  if (o.chart) POOLPROOF_TRY(support::write_file(*o.chart, report->svg()));
+  std::cout << (o.json ? report->json() : report->text());
+  return report->ok() ? Exit::ok : Exit::findings;
+}
+
+Result<Exit> time_command(const Options& o) {
+  POOLPROOF_TRY(detail::check_range({"threads"}, o.threads, 1));
+  POOLPROOF_TRY(bench::check_seconds(o.seconds.value_or(0)));
+  if (o.layers) return time_layers(o, *o.layers);
+  if (o.chart) return Error::invalid({"--chart"}, " is given without --layers");
+  if (o.layer.layer.empty())
+    return Error::invalid({"LAYER"}, " is required, unless --layers is given");
+  if (o.layer.input.empty()) return Error::invalid({"--input"}, " is required");
   const Result<Layer> layer = o.layer.read_layer();
   POOLPROOF_TRY(layer);
   const Result<Shape> input = parse_shape(o.layer.input);
@@ -179,7 +173,7 @@ Result<Exit> bench(const Options& o) {
   const Result<Plan> planned = plan(*layer, *input, *target, *format);
   POOLPROOF_TRY(planned);
   POOLPROOF_TRY(planned->check_has_values());
-  POOLPROOF_TRY(check_affordable(*planned, o.no_check ? 1 : 2));
+  POOLPROOF_TRY(support::check_affordable(*planned, o.no_check ? 1 : 2));
   const Result<Timings> timings = measure(o, *planned);
   POOLPROOF_TRY(timings);
   (o.json ? print_json : print_text)(o, *layer, *target, *planned, *timings);
@@ -191,21 +185,26 @@ Result<Exit> bench(const Options& o) {
 Command bench_command() {
   const auto o = std::make_shared<Options>();
   Command command{.name = "bench",
-                  .summary = "Time the CPU kernels on one layer, beside the memory floor",
+                  .summary = "Time the CPU kernels on your layers, beside the memory floor",
                   .examples =
                       "poolproof bench 'avg_pool2d(3, 2, 1, ceil_mode=True)' --input 8x64x112x112\n"
                       "poolproof bench 'nn.MaxPool2d(2)' --input 1x64x224x224 --channels-last "
-                      "--threads 2",
+                      "--threads 2\n"
+                      "poolproof bench --layers layers.jsonl --chart layers.svg",
                   .arguments = {},
-                  .run = [o] { return bench(*o); }};
+                  .run = [o] { return time_command(*o); }};
   o->layer.add_to(command);
+  for (Argument& argument : command.arguments) argument.required = false;
   command.arguments.push_back(
       {"--as", "TARGET", "Whose rules to follow (default: the layer's own framework)", &o->as});
   o->targets.add_to(command);
   command.arguments.insert(
       command.arguments.end(),
       {{"--threads", "N", "Threads for the kernel (default 1)", &o->threads},
-       {"--seconds", "S", "About how long to measure (default 1)", &o->seconds},
+       {"--seconds", "S", "About how long to measure a layer (default 1; 0.3 with --layers)",
+        &o->seconds},
+       {"--layers", "FILE", "Time these in place of LAYER, one JSON line each", &o->layers},
+       {"--chart", "FILE", "With --layers, also write a bar chart as SVG", &o->chart},
        {"--no-check", "", "Do not hold the bits against the slow reference first", &o->no_check},
        json_flag(o->json)});
   return command;

@@ -23,7 +23,8 @@ struct Argument {
   std::string placeholder;  ///< What the help calls its value, such as "SHAPE".
   std::string help;
   /// A `bool` makes a flag, and a vector an option that may be repeated.
-  std::variant<bool*, int*, std::int64_t*, double*, std::string*, std::optional<std::string>*,
+  std::variant<bool*, int*, std::int64_t*, double*, std::string*, std::optional<int>*,
+               std::optional<std::int64_t>*, std::optional<double>*, std::optional<std::string>*,
                std::vector<std::string>*>
       variable;
   bool required = false;

@@ -7,9 +7,9 @@
 #include <poolproof/cpu.hpp>
 #include <poolproof/text.hpp>
 
-#include "cli/budget.hpp"
 #include "cli/grid.hpp"
 #include "cli/terminal.hpp"
+#include "support/budget.hpp"
 #include "support/values.hpp"
 
 namespace poolproof::cli {
@@ -19,7 +19,7 @@ namespace {
 using Position = std::array<Index, 3>;
 
 bool is_quick(const Plan& plan) {
-  return byte_count(plan) <= 1 << 25 && tap_count(plan) <= 1 << 28;
+  return support::byte_count(plan) <= 1 << 25 && support::tap_count(plan) <= 1 << 28;
 }
 
 /// The last three entries, with `filler` for the axes that a plan of lower rank lacks.

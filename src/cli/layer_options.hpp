@@ -4,7 +4,9 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
+#include <poolproof/conformance.hpp>
 #include <poolproof/format.hpp>
 #include <poolproof/layer.hpp>
 #include <poolproof/result.hpp>
@@ -26,6 +28,10 @@ struct TargetOptions {
 
   /// Applies both options, or says what is wrong with them.
   [[nodiscard]] Result<Target> applied_to(const Target& target) const;
+
+  /// The cases of a layers file, as the target `as` or else as each layer's own framework.
+  [[nodiscard]] Result<std::vector<conformance::Case>> read_layers(
+      const std::string& file, const std::optional<std::string>& as) const;
 };
 
 /// LAYER, --input, --weight, --dtype and --channels-last.

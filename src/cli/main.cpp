@@ -27,13 +27,16 @@ int fail(std::string_view message) {
 }
 
 template <class T>
-CLI::Option* bind(CLI::App& app, const Argument& argument, T& variable) {
+struct ValueIn : std::type_identity<T> {};
+template <class T>
+struct ValueIn<std::optional<T>> : std::type_identity<T> {};
+
+template <class Variable>
+CLI::Option* bind(CLI::App& app, const Argument& argument, Variable& variable) {
+  using T = typename ValueIn<Variable>::type;
   const auto& [name, placeholder, help, unused, required, choices] = argument;
   if constexpr (std::is_same_v<T, bool>) {
     return app.add_flag(name, variable, help);
-  } else if constexpr (std::is_same_v<T, std::optional<std::string>>) {
-    const auto set = [&variable](const std::string& value) { variable = value; };
-    return app.add_option_function<std::string>(name, set, help);
   } else if constexpr (std::is_integral_v<T>) {
     // CLI11 would read 010 as octal, and clamp what overflows.
     const auto set = [&variable, &argument](const std::string& text) {
@@ -46,6 +49,9 @@ CLI::Option* bind(CLI::App& app, const Argument& argument, T& variable) {
       variable = static_cast<T>(*value);
     };
     return app.add_option_function<std::string>(name, set, help);
+  } else if constexpr (!std::is_same_v<T, Variable>) {
+    return app.add_option_function<T>(
+        name, [&variable](const T& value) { variable = value; }, help);
   } else {
     return app.add_option(name, variable, help)->allow_extra_args(false);
   }

@@ -9,13 +9,13 @@
 #include <poolproof/reference.hpp>
 #include <poolproof/text.hpp>
 
-#include "cli/budget.hpp"
 #include "cli/command.hpp"
 #include "cli/cuda_backend.hpp"
 #include "cli/layer_options.hpp"
 #include "cli/operand.hpp"
 #include "cli/run_output.hpp"
 #include "cli/terminal.hpp"
+#include "support/budget.hpp"
 #include "support/npy.hpp"
 
 namespace poolproof::cli {
@@ -129,7 +129,7 @@ Status check_runnable(const Options& o, const Plan& plan, const Operands& operan
     }
   }
   const bool copied = plan.format().layout != Layout::contiguous;
-  POOLPROOF_TRY(check_affordable(plan, copied ? 2 : 1));
+  POOLPROOF_TRY(support::check_affordable(plan, copied ? 2 : 1));
   if (const Index count = element_count(plan.output_shape());
       o.json && !o.out && count > most_json_values) {
     return Error::unsupported({"output"}, " has ", count, " values, but --json prints at most ",

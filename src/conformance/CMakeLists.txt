@@ -1,23 +1,7 @@
 poolproof_require(nlohmann_json)
 
-add_library(
-  poolproof_conformance
-  attribution.cpp
-  cases.cpp
-  catalogue.cpp
-  diagnosis.cpp
-  faults.cpp
-  folder.cpp
-  grading.cpp
-  json.cpp
-  kernels.cpp
-  attribute_faults.cpp
-  operands.cpp
-  recipe.cpp
-  report.cpp
-  run.cpp
-  output_checker.cpp
-  $<TARGET_OBJECTS:poolproof_support>)
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+add_library(poolproof_conformance ${sources} $<TARGET_OBJECTS:poolproof_support>)
 target_link_libraries(
   poolproof_conformance
   PUBLIC poolproof::cpu
@@ -25,7 +9,11 @@ target_link_libraries(
 poolproof_configure(poolproof_conformance QUICK_BUILD)
 set_target_properties(poolproof_conformance PROPERTIES UNITY_BUILD ${POOLPROOF_UNITY_BUILD}
                                                        UNITY_BUILD_BATCH_SIZE 0)
-# The catalogue's short names would clash, and the other two hold the rules and the reference.
-set_source_files_properties(cases.cpp catalogue.cpp kernels.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION
-                                                                           ON)
+# The catalogues' short names would clash, and cases.cpp holds the rules.
+set_source_files_properties(cases.cpp suite_1.cpp suite_2_operators.cpp suite_2_sizes.cpp
+                            PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+# These go over every element of every case.
+set_source_files_properties(
+  generation.cpp kernels.cpp operands.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON
+                                                     COMPILE_OPTIONS $<$<NOT:$<CONFIG:Debug>>:-O2>)
 poolproof_publish(conformance)

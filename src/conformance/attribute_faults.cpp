@@ -54,11 +54,12 @@ const std::vector<AttributeFault>& all_attribute_faults() {
 std::optional<Plan> faulty_plan(const CaseData& c, const AttributeFault& fault) {
   Recipe recipe = c.recipe;
   fault.edit(recipe);
-  if (layer_of(recipe) == c.layer) return {};
+  if (!has_words_for(recipe) || layer_of(recipe) == c.layer) return {};
   const DType dtype = recipe.format.dtype;
   Result<Plan> plan = plan_of(recipe, c.claim, dtype);
   // The misread layer may have an empty output, which the specification allows.
-  if (!plan) plan = plan_of(recipe, defining_target(Dialect::onnx, newest_opset), DType::float32);
+  if (!plan)
+    plan = plan_of(recipe, defining_target(Dialect::onnx, newest_opset), common_dtype(recipe));
   if (!plan) return {};
   return retyped(*plan, dtype);
 }

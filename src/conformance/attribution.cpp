@@ -21,9 +21,9 @@ int standing(const Target& target) {
 
 }  // namespace
 
-std::string attribution(const Mistake& mistake, const Suspect& suspect) {
+std::string attribution(const Suspects& suspects, const Suspect& suspect) {
   std::vector<Target> alike;
-  for (const MatchingTarget& match : matching_targets(mistake)) {
+  for (const MatchingTarget& match : suspects.targets) {
     // Those at the claim's own opset come first, and one opset is enough.
     if (!alike.empty() && match.target.opset() != alike.front().opset()) break;
     if (match.suspect == suspect) alike.push_back(match.target);

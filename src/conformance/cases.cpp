@@ -10,7 +10,10 @@
 #include <poolproof/rules.hpp>
 #include <poolproof/targets.hpp>
 #include <poolproof/text.hpp>
+#include <poolproof/translate.hpp>
 
+#include "conformance/catalogue.hpp"
+#include "conformance/generation.hpp"
 #include "conformance/internal.hpp"
 
 namespace poolproof::conformance {
@@ -37,8 +40,74 @@ std::string releases_text(const std::vector<Target>& releases) {
   return to_string(releases, ListStyle::prose);
 }
 const RuntimeInfo& info_of(const Target& target) { return runtime_info(target); }
+Result<Layer> layer_named(std::string_view text, const Shape& weight) {
+  return parse_layer(text, weight);
+}
+Result<Shape> shape_named(std::string_view text) { return parse_shape(text); }
+Result<DType> dtype_named(std::string_view text) { return parse_dtype(text); }
 Result<Target> target_named(std::string_view text) { return parse_target(text); }
 std::vector<Target> all_targets(int opset, bool optimize) { return known_targets(opset, optimize); }
+
+const Store& CaseData::filled() const {
+  std::call_once(store->is_filled, [&] {
+    const detail::DefaultFloatState state;
+    auto& [input, weight, bias, indices] = store->operands;
+    if (!store->is_given) {
+      store->operands = operands_of(recipe);
+      if (recipe.is_unpool()) add_indices(recipe, plan, store->operands);
+    }
+    const Format dense{recipe.format.dtype};
+    Tensors& tensors = store->tensors;
+    tensors.input = tensor_of(input, recipe.input, recipe.format);
+    if (recipe.is_conv()) tensors.weight = tensor_of(weight, weight_shape(recipe), dense);
+    if (recipe.bias) tensors.bias = tensor_of(bias, recipe.output_channels, dense);
+    if (element_size(dense.dtype) == 2) {
+      // Not every kind of data is exact in 16 bits.
+      input = cells_of(tensors.input);
+      weight = cells_of(tensors.weight);
+      bias = cells_of(tensors.bias);
+    }
+    if (recipe.is_unpool())
+      tensors.indices = tensor_of(indices, recipe.input, {DType::int64, recipe.format.layout});
+  });
+  return *store;
+}
+
+Result<Case> case_of(const Recipe& recipe, const Target& claim, Promise promise,
+                     int suite_version) {
+  const detail::DefaultFloatState state;
+  const Result<Plan> planned = plan_of(recipe, claim, recipe.format.dtype);
+  POOLPROOF_TRY(planned);
+  return Access::make_case({recipe, layer_of(recipe), claim, *planned,
+                            weaker(promise, planned->promise()), suite_version});
+}
+
+Result<std::pair<Recipe, Target>> own_recipe(const Layer& layer, Shape input,
+                                             const CaseOptions& options) {
+  const detail::DefaultFloatState state;
+  const Target claim = options.claim.value_or(own_target(layer));
+  const Format format = {options.dtype.value_or(default_dtype(layer)), options.layout};
+  POOLPROOF_TRY(detail::add_batch_axis(layer, input));
+  const Result<Plan> asked = plan(layer, input, claim, format);
+  POOLPROOF_TRY(asked);
+  if (asked->shows(Cause::divisor_override_dropped)) {
+    return Error::unsupported({"divisor_override"}, " is given, but an ONNX node has none");
+  }
+  if (asked->output_shape().size() != input.size()) {
+    return Error::unsupported({"claim"}, " gives this layer no whole shape");
+  }
+  const Result<Layer> spoken =
+      runtime_info(claim).dialect == Dialect::onnx ? to_onnx(layer, input) : to_torch(layer, input);
+  POOLPROOF_TRY(spoken);
+  Recipe recipe = recipe_of(*spoken, *asked);
+  if (options.bias && !recipe.is_conv()) {
+    return Error::invalid({"bias"}, " is given, but ", function_name(recipe), " has none");
+  }
+  recipe.bias = options.bias;
+  recipe.seed = std::to_string(options.seed);
+  recipe.name = options.name;
+  return std::pair(recipe, claim);
+}
 
 }  // namespace internal
 
@@ -61,27 +130,6 @@ std::vector<bool> named_by(const std::vector<std::string>& texts, const std::vec
   return named;
 }
 
-Case make_case(const Recipe& recipe, const Target& claim, const Plan& plan, Promise promise) {
-  internal::CaseData data{recipe,
-                          layer_of(recipe),
-                          claim,
-                          plan,
-                          weaker(promise, plan.promise()),
-                          operands_of(recipe),
-                          {},
-                          {},
-                          {}};
-  const Format dense{recipe.format.dtype};
-  data.input = internal::tensor_of(data.operands.input, recipe.input, recipe.format);
-  if (!recipe.is_pool()) {
-    data.weight = internal::tensor_of(data.operands.weight, weight_shape(recipe), dense);
-  }
-  if (recipe.bias) {
-    data.bias = internal::tensor_of(data.operands.bias, recipe.output_channels, dense);
-  }
-  return internal::Access::make_case(std::move(data));
-}
-
 /// A flat copy, or no tensor for an absent view.
 Result<Tensor> copy_of(std::string_view role, ConstView view) {
   if (view.absent()) return Tensor();
@@ -99,9 +147,11 @@ Result<Tensor> copy_of(std::string_view role, ConstView view) {
 const std::string& Case::name() const { return data_->recipe.name; }
 const Layer& Case::layer() const { return data_->layer; }
 Format Case::format() const { return data_->recipe.format; }
-const Tensor& Case::input() const { return data_->input; }
-const Tensor& Case::weight() const { return data_->weight; }
-const Tensor& Case::bias() const { return data_->bias; }
+const Tensor& Case::input() const { return data_->filled().tensors.input; }
+const Tensor& Case::weight() const { return data_->filled().tensors.weight; }
+const Tensor& Case::bias() const { return data_->filled().tensors.bias; }
+const Tensor& Case::indices() const { return data_->filled().tensors.indices; }
+const Target& Case::claim() const { return data_->claim; }
 const Plan& Case::plan() const { return data_->plan; }
 bool Case::needs_values() const { return has_values(data_->promise); }
 
@@ -128,7 +178,7 @@ Answer::Answer(std::string reason, Kind kind) : kind_(kind), reason_(std::move(r
 Answer Answer::unsupported(std::string reason) { return {std::move(reason), Kind::unsupported}; }
 Answer Answer::error(std::string reason) { return {std::move(reason), Kind::error}; }
 
-Result<std::vector<Case>> internal::select(const std::vector<Case>& all, const Options& options) {
+Result<std::vector<Case>> select(const std::vector<Case>& all, const Options& options) {
   if (options.shard < 1 || options.shard > options.shards) {
     return Error::invalid({"shard"}, " is ", options.shard, " of ", options.shards,
                           ", but must be from 1 to the number of shards");
@@ -139,7 +189,10 @@ Result<std::vector<Case>> internal::select(const std::vector<Case>& all, const O
   int matches = 0;
   for (std::size_t i = 0; i < all.size(); ++i) {
     if (excluded[i] || (!wanted[i] && !options.filter.empty())) continue;
-    if (matches++ % options.shards == options.shard - 1) selection.push_back(all[i]);
+    if (matches++ % options.shards != options.shard - 1) continue;
+    internal::CaseData data = internal::Access::data(all[i]);
+    data.promise = weaker(data.promise, options.promise);
+    selection.push_back(internal::Access::make_case(std::move(data)));
   }
   if (matches > 0 || all.empty()) return selection;
   return Error::invalid({"filter"}, " leaves no case. Names look like ", all.front().name());
@@ -148,21 +201,21 @@ Result<std::vector<Case>> internal::select(const std::vector<Case>& all, const O
 Result<std::vector<Case>> cases(const Target& claim, const Options& options) {
   if (options.suite_version < 1 || options.suite_version > internal::newest_suite_version) {
     return Error::unsupported({"suite_version"}, " is ", options.suite_version,
-                              ", but this release has only ", internal::newest_suite_version);
+                              ", but this release has 1 to ", internal::newest_suite_version);
   }
-  const detail::DefaultFloatState state;
   std::vector<Case> accepted;
   std::optional<Error> first_refusal;
-  for (const Recipe& recipe : internal::catalogue(runtime_info(claim).dialect)) {
-    const Result<Plan> plan = plan_of(recipe, claim, recipe.format.dtype);
-    if (plan) {
-      accepted.push_back(make_case(recipe, claim, *plan, options.promise));
+  for (const Recipe& recipe :
+       internal::catalogue(runtime_info(claim).dialect, options.suite_version)) {
+    Result<Case> made = case_of(recipe, claim, Promise::bits, options.suite_version);
+    if (made) {
+      accepted.push_back(*std::move(made));
     } else if (!first_refusal) {
-      first_refusal = plan.error();
+      first_refusal = made.error();
     }
   }
   if (accepted.empty()) return *first_refusal;
-  return internal::select(accepted, options);
+  return select(accepted, options);
 }
 
 }  // namespace poolproof::conformance

@@ -1,77 +1,62 @@
-// The fixed list of cases. It depends on no convention's rules, so fixing a rule cannot change it.
+// The fixed lists of cases, and what builds them. They depend on no convention's rules, so fixing
+// a rule cannot change them.
 #pragma once
 
-#include <cstdint>
-#include <optional>
+#include <map>
 #include <string>
+#include <string_view>
 #include <vector>
 
-#include <poolproof/format.hpp>
-#include <poolproof/layer.hpp>
+#include "conformance/random.hpp"
+#include "conformance/recipe.hpp"
 
 namespace poolproof::conformance::internal {
 
-inline constexpr int newest_suite_version = 1;
+inline constexpr int newest_suite_version = 2;
 
-/// What an input holds.
-enum class Data : std::uint8_t {
-  counting,     ///< 1, 2, 3, ... shuffled: sums are exact, and no two cells tie.
-  mixed_signs,  ///< The same with random signs.
-  random,       ///< Every bit of the type in use, so that the order of additions shows.
-  small,        ///< Integers from -3 to 3 without 0, whose products add exactly in any type.
-  negative,
-  ties,
-  zeros,  ///< -0 and +0.
-  nan,
-  infinities,
-  minus_infinity,
-  subnormal,
-  huge,  ///< Sums overflow.
+/// Every case of a suite version that `dialect` has words for.
+[[nodiscard]] std::vector<Recipe> catalogue(Dialect dialect, int suite_version);
+
+[[nodiscard]] std::vector<Recipe> first_suite(Dialect dialect);
+
+/// Appends what version 2 adds.
+void add_real_sizes(Dialect dialect, std::vector<Recipe>& recipes);
+void add_later_operators(Dialect dialect, std::vector<Recipe>& recipes);
+
+/// One spatial axis. The default is one that the layer leaves as it is.
+struct Axis {
+  Index input = 1;
+  Index kernel = 1;
+  Index stride = 1;
+  Index begin = 0;
+  Index end = 0;
+  Index dilation = 1;
+  Index output_padding = 0;
 };
 
-/// A case in neutral terms. Lists have one value per spatial axis.
-struct Recipe {
-  std::string name{};
-  Dialect dialect = Dialect::torch;
-  Operation operation = Operation::average_pool;
-  Shape input{};
-  Format format{};
-  Data data = Data::counting;
+using Axes = std::vector<Axis>;
 
-  Dims kernel{};  ///< Empty for adaptive and global pooling.
-  Dims strides{};
-  Dims begins{};
-  Dims ends{};
-  Dims dilations{};
-  onnx::AutoPad auto_pad = onnx::AutoPad::notset;
-  Dims output_size{};  ///< Of adaptive pooling, or ConvTranspose's `output_shape`.
+[[nodiscard]] Recipe sliding(Operation operation, const Axes& axes, bool ceil_mode = false);
+[[nodiscard]] Recipe adaptive(Operation operation, const Dims& inputs, const Dims& outputs);
 
-  int ceil_mode = 0;  ///< A node's may be any integer.
-  bool count_include_pad = false;
-  std::optional<Index> divisor_override{};
-  bool indices = false;
-  bool column_major = false;
+/// Scales and zero points for an 8-bit type, at which few averages saturate.
+[[nodiscard]] onnx::Quantization some_scales(Random& random, DType dtype);
 
-  Index output_channels = 1;
-  Index groups = 1;
-  Dims output_padding{};
-  bool bias = false;
+/// Collects and names the cases of one group. Both frameworks see the same random draws.
+class Group {
+ public:
+  Group(std::string_view name, Dialect dialect, std::vector<Recipe>& recipes)
+      : random(name), name_(name), dialect_(dialect), recipes_(recipes) {}
 
-  [[nodiscard]] int rank() const { return input.size() - 2; }
-  [[nodiscard]] bool is_pool() const { return is_pooling(operation); }
-  [[nodiscard]] bool is_adaptive() const { return kernel.empty(); }
+  void add(Recipe recipe);
+
+  Random random;
+
+ private:
+  std::string_view name_;
+  Dialect dialect_;
+  std::vector<Recipe>& recipes_;
+  std::map<std::string, int> counts_;
 };
-
-/// Every case that `dialect` has words for.
-[[nodiscard]] std::vector<Recipe> catalogue(Dialect dialect);
-
-/// "avg_pool2d" or "AveragePool".
-[[nodiscard]] std::string function_name(const Recipe& recipe);
-
-/// The layer in its framework's attributes.
-[[nodiscard]] Layer layer_of(const Recipe& recipe);
-
-/// Empty for pooling.
-[[nodiscard]] Shape weight_shape(const Recipe& recipe);
 
 }  // namespace poolproof::conformance::internal

@@ -29,25 +29,6 @@ std::vector<Target> rivals_of(const Target& claim) {
   return rivals;
 }
 
-}  // namespace
-
-Suspect suspect_for(Cause cause, bool shows) {
-  const CauseInfo& info = cause_info(cause);
-  return {info.name, shows ? info.shows : info.lacks, info.catch_all};
-}
-
-bool Mistake::follows(const Plan& plan, Strictness strictness) const {
-  return follows(plan, test_case_.operands, strictness);
-}
-
-bool Mistake::follows(const Plan& plan, const Operands& operands, Strictness strictness) const {
-  if (plan.output_shape() != output_.shape) return false;
-  if (output_.values.empty()) return true;
-  const OutputChecker other(plan, operands);
-  const std::vector<std::size_t> wrong = other.wrong_cells(output_, strictness);
-  return std::all_of(wrong.begin(), wrong.end(), [&](std::size_t i) { return other.is_empty(i); });
-}
-
 std::vector<MatchingTarget> matching_targets(const Mistake& mistake) {
   const CaseData& c = mistake.test_case();
   const Plan expected = retyped(c.plan, c.plan.format().dtype);
@@ -62,12 +43,12 @@ std::vector<MatchingTarget> matching_targets(const Mistake& mistake) {
 
   std::vector<MatchingTarget> found;
   for (const Target& target : rivals_of(c.claim)) {
-    const Result<Plan> rival = plan_of(c.recipe, target, DType::float32);
+    const Result<Plan> rival = plan_of(c.recipe, target, common_dtype(c.recipe));
     if (!rival || rival->output_shape() != mistake.output().shape) continue;
     if (!wrong_shape && rival->promise() == Promise::shape) continue;
     const Plan plan = wrong_shape ? *rival : in_terms_of(*rival, expected);
     const auto [verdict, cause] =
-        difference(wrong_shape ? retyped(expected, DType::float32) : expected, plan);
+        difference(wrong_shape ? retyped(expected, common_dtype(c.recipe)) : expected, plan);
     if (!is_wrong_answer(verdict) || cause == Cause::empty_window) continue;
     if (!wrong_shape && !gives_the_values(plan)) continue;
     const bool only_the_claim_has_it = expected.shows(cause) && !plan.shows(cause);
@@ -76,12 +57,51 @@ std::vector<MatchingTarget> matching_targets(const Mistake& mistake) {
   return found;
 }
 
-std::vector<Suspect> suspects_of(const Mistake& mistake) {
+}  // namespace
+
+DType common_dtype(const Recipe& recipe) {
+  return recipe.quantization ? recipe.format.dtype : DType::float32;
+}
+
+Suspect suspect_for(Cause cause, bool shows) {
+  const CauseInfo& info = cause_info(cause);
+  return {info.name, shows ? info.shows : info.lacks, info.catch_all};
+}
+
+bool Mistake::follows(const Plan& plan, Strictness strictness) const {
+  return follows(plan, test_case_.operands(), strictness);
+}
+
+bool Mistake::follows(const Plan& plan, const Operands& operands, Strictness strictness) const {
+  if (plan.output_shape() != output_.shape) return false;
+  if (output_.values.empty()) return true;
+  const bool has_planes = PlanAccess::is_pool(plan) && output_.shape[0] * output_.shape[1] > 1;
+  if (has_planes && !follows_in_wrong_plane(plan, operands)) return false;
+  const OutputChecker other(plan, operands);
+  const std::vector<std::size_t> wrong = other.wrong_cells(output_, strictness);
+  return std::all_of(wrong.begin(), wrong.end(), [&](std::size_t i) { return other.is_empty(i); });
+}
+
+bool Mistake::follows_in_wrong_plane(const Plan& plan, const Operands& operands) const {
+  const Plan one = plan.first_image();
+  const Index plane = static_cast<Index>(wrong_cell_) / element_count(one.output_shape());
+  const auto part = [&](const Cells& cells, const Shape& shape) {
+    const auto first = cells.begin() + plane * element_count(shape);
+    return Cells(first, first + element_count(shape));
+  };
+  const Output output{one.output_shape(), part(output_.values, one.output_shape())};
+  Operands sample;
+  sample.input = part(operands.input, one.input_shape());
+  // Up to rounding, since the order of additions may depend on the channel.
+  return Mistake(test_case_, output, nullptr).follows(one, sample, Strictness::rounding);
+}
+
+Suspects suspects_of(const Mistake& mistake) {
   if (const OutputChecker* checker = mistake.checker()) {
     const auto wrong = checker->wrong_cells(mistake.output(), Strictness::rounding);
-    if (wrong.empty()) return fine_faults(mistake);
+    if (wrong.empty()) return {fine_faults(mistake)};
     if (std::all_of(wrong.begin(), wrong.end(), [&](auto i) { return checker->is_empty(i); })) {
-      return filler_faults(mistake);
+      return {filler_faults(mistake)};
     }
   }
   std::vector<Suspect> suspects;
@@ -90,9 +110,10 @@ std::vector<Suspect> suspects_of(const Mistake& mistake) {
       suspects.push_back(suspect);
     }
   };
-  for (const MatchingTarget& match : matching_targets(mistake)) add(match.suspect);
+  const std::vector<MatchingTarget> targets = matching_targets(mistake);
+  for (const MatchingTarget& match : targets) add(match.suspect);
   for (const Suspect& fault : coarse_faults(mistake)) add(fault);
-  return suspects;
+  return {suspects, targets};
 }
 
 }  // namespace poolproof::conformance::internal

@@ -37,7 +37,7 @@ class Inquiry {
   /// The kernel follows the plan, but on other operands.
   template <class Edit>
   void computes_on(const Suspect& suspect, const Edit& edit) {
-    Operands operands = case_.operands;
+    Operands operands = case_.operands();
     edit(operands);
     add_if(mistake_.follows(case_.plan, operands, strictness_), suspect);
   }
@@ -148,8 +148,9 @@ bool ignores_layout(const Mistake& mistake) {
     const double* first = tensor.view().as<double>();
     return Cells(first, first + tensor.size());
   };
-  Operands operands = c.operands;
+  Operands operands = c.operands();
   operands.input = in_memory_order(operands.input, c.recipe.input);
+  if (c.recipe.is_unpool()) operands.indices = in_memory_order(operands.indices, c.recipe.input);
   const Shape& shape = mistake.output().shape;
   const Output output{shape, in_memory_order(mistake.output().values, shape)};
   return Mistake(c, output, nullptr).follows(c.plan, operands, Strictness::rounding);
@@ -167,7 +168,7 @@ bool multiplies_by_reciprocal(const Mistake& mistake) {
     summing.divisor = detail::Divisor::fixed;
     summing.fixed_divisor = 1;
     summing.per_axis_from = detail::no_limit;
-    Cells products = evaluate(plan_with(summing), c.operands).values;
+    Cells products = evaluate(plan_with(summing), c.operands()).values;
     for (std::size_t i = 0; i < products.size(); ++i) {
       const auto divisor = static_cast<double>(mistake.checker()->divisor(i));
       products[i] = dtype == DType::float64
@@ -195,7 +196,7 @@ std::vector<Suspect> coarse_faults(const Mistake& mistake) {
   if (c.recipe.is_pool()) {
     try_windows(inquiry, c);
     try_narrow_accumulator(inquiry, c);
-  } else {
+  } else if (c.recipe.is_conv()) {
     try_convolution(inquiry, c);
   }
   inquiry.shows({"nan_dropped", "skips NaN"}, [](std::size_t, double expected, double actual) {
@@ -207,14 +208,16 @@ std::vector<Suspect> coarse_faults(const Mistake& mistake) {
   const auto is_right_in = [&](Strictness strictness) {
     return checker->wrong_cells(mistake.output(), strictness).empty();
   };
-  if (!is_floating(c.plan.format().dtype)) {
-    inquiry.shows({"integer_rounding", "does not truncate an integer average toward zero"},
+  if (!is_floating(c.plan.format().dtype) && c.plan.operation() == Operation::average_pool) {
+    inquiry.shows({"integer_rounding",
+                   c.plan.is_quantized() ? "does not round a quantised average to the nearest step"
+                                         : "does not truncate an integer average toward zero"},
                   [](std::size_t, double expected, double actual) {
                     return std::fabs(expected - actual) == 1;
                   });
   } else if (c.plan.format().dtype == DType::float64 && is_right_in(Strictness::single)) {
     inquiry.add_if(true, {"low_precision", "computes float64 with the precision of float32"});
-  } else if (c.recipe.data == Data::random) {
+  } else if (c.recipe.data == Data::random || c.recipe.data == Data::peaks) {
     inquiry.add_if(is_right_in(Strictness::sixteen_bit),
                    {"low_precision", "is right to the precision of a 16-bit type only", true});
   }
@@ -249,7 +252,7 @@ std::vector<Suspect> fine_faults(const Mistake& mistake) {
     inquiry.shows({"subnormals_flushed", "flushes subnormal numbers to zero"},
                   [](std::size_t, double, double actual) { return actual == 0; });
   }
-  if (c.plan.operation() == Operation::average_pool) {
+  if (c.plan.operation() == Operation::average_pool && !c.plan.is_quantized()) {
     try_narrow_accumulator(inquiry, c);
     inquiry.add_if(multiplies_by_reciprocal(mistake),
                    {"reciprocal_multiply", "multiplies by the divisor's reciprocal"});

@@ -1,14 +1,14 @@
 #include "conformance/grading.hpp"
 
 #include <algorithm>
-#include <cstring>
+
+#include <poolproof/core/float_state.hpp>
 
 #include "support/values.hpp"
 
 namespace poolproof::conformance::internal {
 namespace {
 
-constexpr Suspect did_not_run{"error", "fails to give an answer"};
 constexpr Suspect malformed{"malformed_answer", "gives an answer of the wrong size or type"};
 
 /// One of an answer's tensors, whose shape has already been read.
@@ -28,11 +28,7 @@ Result<Cells> read_cells(std::string_view role, const Tensor& tensor, const Answ
     return Error::invalid({role}, " are ", name(tensor.dtype()), ", but must be ",
                           name(format.dtype));
   }
-  if (!flat) return cells_of(tensor);
-  Result<Tensor> shaped = Tensor::zeros(shape, format);
-  POOLPROOF_TRY(shaped);
-  std::memcpy(shaped->view().data(), tensor.view().data(), tensor.size_in_bytes());
-  return cells_of(*shaped);
+  return flat ? cells_of(tensor.view(), shape, format.layout) : cells_of(tensor);
 }
 
 Result<Output> read_output(const CaseData& c, const Answer& answer) {
@@ -109,34 +105,57 @@ Assessment assess_output(const CaseData& c, const Output& output) {
     const bool open = c.plan.doubt() == Cause::contradictory_text;
     return {open ? Outcome::open : Outcome::failed,
             "the shape is " + shape_text(output.shape) + ", expected " + shape_text(shape),
-            suspects_of({c, output, nullptr}), output};
+            suspects_of({c, output, nullptr})};
   }
   if (output.values.empty()) return {};
 
-  const OutputChecker checker(c.plan, c.operands);
+  const OutputChecker checker(c.plan, c.operands());
   const std::vector<std::size_t> differing = checker.wrong_cells(output, strictness_of(c));
   if (differing.empty()) return {};
   const Cause doubt = doubt_about_values(c);
   std::vector<std::size_t> wrong = differing;
   std::erase_if(wrong, [&](std::size_t cell) { return is_open(c, doubt, checker, cell); });
+  const std::vector<std::size_t>& shown = wrong.empty() ? differing : wrong;
   return {wrong.empty() ? Outcome::open : Outcome::failed,
-          difference_text(c, checker, output, wrong.empty() ? differing : wrong),
-          suspects_of({c, output, &checker}), output};
+          difference_text(c, checker, output, shown),
+          suspects_of({c, output, &checker, shown.front()}), region_of(output.shape, shown)};
 }
 
 }  // namespace
 
+Grade Assessment::grade(const Case& test_case) const {
+  Grade made = Access::make_grade(test_case, outcome, message);
+  if (outcome == Outcome::failed || outcome == Outcome::open) {
+    Access::set_diagnosis(
+        made, suspects.fitting.empty() ? undiagnosed.name : suspects.fitting.front().name);
+  }
+  return made;
+}
+
 Assessment assess(const CaseData& test_case, const Answer& answer) {
+  // The kernel runs under the caller's floating-point state, and the grading does not.
+  const detail::DefaultFloatState state;
   if (Access::kind(answer) == Access::Kind::unsupported) {
     return {Outcome::unsupported, Access::reason(answer)};
   }
   if (Access::kind(answer) == Access::Kind::error) {
     const bool erratic = test_case.plan.doubt() == Cause::garbage;
-    return {erratic ? Outcome::open : Outcome::failed, Access::reason(answer), {did_not_run}};
+    return {erratic ? Outcome::open : Outcome::failed, Access::reason(answer), {{did_not_run}}};
   }
   const Result<Output> output = read_output(test_case, answer);
-  if (!output) return {Outcome::failed, std::string(output.error().message()), {malformed}};
+  if (!output) return {Outcome::failed, std::string(output.error().message()), {{malformed}}};
   return assess_output(test_case, *output);
 }
 
 }  // namespace poolproof::conformance::internal
+
+namespace poolproof::conformance {
+
+Grade grade(const Case& test_case, const Answer& answer, Promise promise) {
+  using internal::Access;
+  internal::CaseData data = Access::data(test_case);
+  data.promise = weaker(data.promise, promise);
+  return internal::assess(data, answer).grade(test_case);
+}
+
+}  // namespace poolproof::conformance

@@ -3,9 +3,9 @@
 
 #include <optional>
 #include <string>
-#include <vector>
 
 #include "conformance/diagnosis.hpp"
+#include "conformance/location.hpp"
 
 namespace poolproof::conformance::internal {
 
@@ -13,8 +13,11 @@ namespace poolproof::conformance::internal {
 struct Assessment {
   Outcome outcome = Outcome::passed;
   std::string message{};
-  std::vector<Suspect> suspects{};
-  std::optional<Output> output{};  ///< A well-formed answer that differs.
+  Suspects suspects{};
+  std::optional<Region> region{};  ///< Of the cells that differ, if the shape is right.
+
+  /// With the first suspect for a diagnosis.
+  [[nodiscard]] Grade grade(const Case& test_case) const;
 };
 
 [[nodiscard]] Assessment assess(const CaseData& test_case, const Answer& answer);

@@ -1,6 +1,7 @@
 #include "conformance/json.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <map>
 
 #include <poolproof/attributes.hpp>
@@ -10,6 +11,7 @@
 #include "support/escape.hpp"
 #include "support/files.hpp"
 #include "support/json.hpp"
+#include "support/values.hpp"
 
 namespace poolproof::conformance {
 namespace internal {
@@ -28,6 +30,10 @@ Json attributes_json(const Case& c) {
       if constexpr (std::same_as<T, Dims>) {
         return json_of(held);
       } else {
+        if constexpr (std::same_as<T, double>) {
+          // JSON has no infinity.
+          if (std::isinf(held)) return Json(support::number_text(held));
+        }
         return Json(held);
       }
     };
@@ -47,17 +53,18 @@ Json describe(const Case& c) {
   json["dtype"] = name(r.format.dtype);
   json["layout"] = name(r.format.layout);
   json["input_shape"] = json_of(r.input);
-  json["weight_shape"] = r.is_pool() ? Json() : json_of(weight_shape(r));
+  json["weight_shape"] = r.is_conv() ? json_of(weight_shape(r)) : Json();
   json["has_bias"] = r.bias;
   json["has_indices"] = r.indices;
   json["needs_values"] = c.needs_values();
+  if (Access::data(c).suite_version == own_cases && !c.line().empty()) json["line"] = c.line();
   return json;
 }
 
 Json header(const Target& claim, int suite_version) {
   Json json;
   json["format_version"] = format_version;
-  json["suite_version"] = suite_version;
+  json["suite_version"] = suite_version == own_cases ? Json() : Json(suite_version);
   json["poolproof"] = library_version;
   json["target"] = target_text(claim);
   json["opset"] = claim.opset();
@@ -107,7 +114,8 @@ Result<Manifest> parse_header(const Json& json, const std::filesystem::path& pat
   const auto bad = [&](const std::string& problem) {
     return support::file_error(ErrorKind::invalid, path, problem);
   };
-  for (const char* key : {"format_version", "suite_version", "opset"}) {
+  const bool is_own = json.contains("suite_version") && member(json, "suite_version").is_null();
+  for (const char* key : {"format_version", is_own ? "opset" : "suite_version", "opset"}) {
     if (!is_positive_int(member(json, key))) {
       return bad(std::string("needs a positive whole number for \"") + key + '"');
     }
@@ -124,8 +132,23 @@ Result<Manifest> parse_header(const Json& json, const std::filesystem::path& pat
   if (!target) return bad("is wrong: " + std::string(target.error().message()));
   return Manifest{
       target->with_opset(member(json, "opset").get<int>()).with_optimize(optimize.get<bool>()),
-      member(json, "suite_version").get<int>(),
+      is_own ? own_cases : member(json, "suite_version").get<int>(),
       {}};
+}
+
+/// The cases that the entries' own lines stand for.
+Result<std::vector<Case>> listed_cases(const Json& listed, const Target& claim) {
+  std::vector<Case> all;
+  for (const Json& entry : listed) {
+    const Json& text = member(entry, "line");
+    Result<Json> line = parse_object(text.is_string() ? text.get<std::string>() : "", {});
+    if (!line) return Error::invalid({"line"}, " of a case is missing, or is not a JSON object");
+    (*line)["name"] = member(entry, "name");
+    Result<Case> made = read_case(support::json_text(*line), all.size() + 1, claim);
+    POOLPROOF_TRY(made);
+    all.push_back(*std::move(made));
+  }
+  return all;
 }
 
 }  // namespace
@@ -144,8 +167,7 @@ std::string suite_json(const Target& claim, int suite_version, const std::vector
   return text + "\n]}\n";
 }
 
-Result<Manifest> parse_suite(std::string_view text, const std::filesystem::path& path,
-                             Promise promise) {
+Result<Manifest> parse_suite(std::string_view text, const std::filesystem::path& path) {
   const auto bad = [&](const std::string& problem) {
     return support::file_error(ErrorKind::invalid, path, problem);
   };
@@ -160,7 +182,9 @@ Result<Manifest> parse_suite(std::string_view text, const std::filesystem::path&
   }
 
   const Result<std::vector<Case>> all =
-      cases(manifest->claim, {.promise = promise, .suite_version = manifest->suite_version});
+      manifest->suite_version == own_cases
+          ? listed_cases(listed, manifest->claim)
+          : cases(manifest->claim, {.suite_version = manifest->suite_version});
   if (!all) return bad("cannot be graded: " + std::string(all.error().message()));
   std::map<std::string_view, const Case*> unseen;
   for (const Case& c : *all) unseen[c.name()] = &c;
@@ -214,6 +238,15 @@ std::string Report::json() const {
        {Outcome::passed, Outcome::failed, Outcome::unsupported, Outcome::open}) {
     json[std::string(name(outcome))] = count(outcome);
   }
+  json["known"] =
+      std::count_if(grades_.begin(), grades_.end(), [](const Grade& g) { return g.is_known(); });
+  json["now_passing"] = now_passing_;
+  json["shortfalls"] = internal::shortfalls(*this, options_);
+  json["not_tested"] = Json::array();
+  for (const internal::Gap& gap : internal::gaps(*this, claim_, options_.suite_version)) {
+    json["not_tested"].push_back(
+        {{"count", gap.count}, {"example", gap.example}, {"reason", gap.reason.message()}});
+  }
   json["findings"] = Json::array();
   for (const Finding& finding : findings_) {
     const Grade& grade = finding.smallest();
@@ -225,6 +258,10 @@ std::string Report::json() const {
     entry["message"] = grade.message();
     entry["layer"] = internal::layer_text(grade.test_case().layer());
     entry["smallest"] = internal::describe(grade.test_case());
+    entry["where"] = finding.where();
+    entry["shrunk"] = internal::describe(finding.shrunk().test_case());
+    entry["shrunk"]["message"] = finding.shrunk().message();
+    entry["reproduce"] = finding.shrunk().test_case().line();
     json["findings"].push_back(std::move(entry));
   }
   json["cases"] = Json::array();
@@ -234,6 +271,7 @@ std::string Report::json() const {
     entry["outcome"] = name(grade.outcome());
     if (!grade.diagnosis().empty()) entry["diagnosis"] = grade.diagnosis();
     if (!grade.message().empty()) entry["message"] = grade.message();
+    if (grade.is_known()) entry["known"] = true;
     json["cases"].push_back(std::move(entry));
   }
   return support::json_text(json) + "\n";

@@ -24,9 +24,10 @@ struct Manifest {
   std::vector<Case> cases;
 };
 
-/// Fails unless every listed case is the suite's own case of that name. `path` names it in errors.
-[[nodiscard]] Result<Manifest> parse_suite(std::string_view text, const std::filesystem::path& path,
-                                           Promise promise);
+/// Fails unless every listed case is the suite's case of that name, or that of its line. `path`
+/// names it in errors.
+[[nodiscard]] Result<Manifest> parse_suite(std::string_view text,
+                                           const std::filesystem::path& path);
 
 /// Reads an `answer.json`.
 [[nodiscard]] Result<Answer> parse_answer(std::string_view text, const std::filesystem::path& path);

@@ -6,17 +6,16 @@
 
 #include <poolproof/tensor.hpp>
 
-#include "conformance/catalogue.hpp"
-
 namespace poolproof::conformance::internal {
 
 using Cells = std::vector<double>;
 
-/// What a layer reads. `weight` and `bias` are empty where it has none.
+/// What a layer reads. Parts that it does not have are empty.
 struct Operands {
   Cells input;
   Cells weight;
   Cells bias;
+  Cells indices;
 };
 
 /// What a layer writes. Parts that were not given are empty.
@@ -38,12 +37,13 @@ struct Precision {
 
 [[nodiscard]] Precision precision_of(DType dtype);
 
-/// The data of a case, which follows from its name.
-[[nodiscard]] Operands operands_of(const Recipe& recipe);
-
 [[nodiscard]] Cells cells_of(const Tensor& tensor);
 
-/// Requires one cell per element, within the range of an integer type.
+/// Requires a dense view with one element per cell.
+[[nodiscard]] Cells cells_of(ConstView view, const Shape& shape, Layout layout);
+
+/// Requires one cell per element, within the range of an integer type. 16-bit types are rounded
+/// by way of float32.
 [[nodiscard]] Tensor tensor_of(const Cells& cells, const Shape& shape, Format format);
 
 }  // namespace poolproof::conformance::internal

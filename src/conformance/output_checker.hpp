@@ -44,7 +44,7 @@ class OutputChecker {
   /// Requires an average.
   [[nodiscard]] Index divisor(std::size_t cell) const;
 
-  /// Whether the window holds no input. False for a convolution, as are the next three.
+  /// Whether the window holds no input. False unless it is a pool, as are the next three.
   [[nodiscard]] bool is_empty(std::size_t cell) const;
 
   /// Whether some taps lie outside the input.
@@ -66,6 +66,8 @@ class OutputChecker {
   [[nodiscard]] std::vector<Tap> taps(std::size_t cell) const;
   [[nodiscard]] bool allows_index(std::size_t cell, double index, Strictness strictness) const;
   [[nodiscard]] bool is_within_bound(std::size_t cell, double value, Strictness strictness) const;
+  [[nodiscard]] bool is_near_norm(std::size_t cell, double value, Strictness strictness) const;
+  [[nodiscard]] bool is_nearest_step(std::size_t cell, double value) const;
 
   Plan plan_;
   const Operands& operands_;
@@ -73,6 +75,7 @@ class OutputChecker {
   // Worked out when a sum first differs from `expected_`: it in float64, and that of |terms|.
   mutable Cells exact_;
   mutable Cells magnitudes_;
+  mutable double narrow_steps_ = 0;
 };
 
 }  // namespace poolproof::conformance::internal

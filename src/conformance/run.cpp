@@ -1,146 +1,104 @@
-// Runs a kernel over the cases, and gathers its mistakes into findings.
+// Runs a kernel over the cases, and makes the report.
 #include <algorithm>
-#include <exception>
-#include <tuple>
+#include <cmath>
+
+#include <fnmatch.h>
 
 #include <poolproof/conformance.hpp>
-#include <poolproof/core/float_state.hpp>
 
-#include "conformance/grading.hpp"
+#include "conformance/caller.hpp"
+#include "conformance/findings.hpp"
+#include "support/values.hpp"
 
 namespace poolproof::conformance {
 namespace internal {
 namespace {
 
-Answer call(const Kernel& kernel, const Case& test_case) {
-#if defined(__cpp_exceptions)
-  try {
-    return kernel(test_case);
-  } catch (const std::exception& exception) {
-    return Answer::error(std::string("exception: ").append(exception.what()));
+Status check(const Kernel& kernel, const Options& options) {
+  constexpr double longest_timeout = 86400;
+  if (!kernel) return Error::invalid({"kernel"}, " is an empty function");
+  if (std::isnan(options.timeout) || options.timeout <= 0 || options.timeout > longest_timeout) {
+    return Error::invalid({"timeout"}, " is ", support::number_text(options.timeout),
+                          ", but must be above 0 and at most 86400");
   }
-#else
-  return kernel(test_case);
-#endif
+  if (options.min_run >= 0 && options.min_run <= 1) return {};
+  return Error::invalid({"min_run"}, " is ", support::number_text(options.min_run),
+                        ", but must be a share from 0 to 1");
 }
 
-/// An empty tensor makes a poor example, however small it is.
-std::tuple<bool, Index, Index> size_of(const Case& c) {
-  const Index outputs = element_count(c.plan().output_shape());
-  return {c.input().size() == 0, c.input().size(), c.weight().size() + outputs};
-}
-
-/// How well one explanation fits a run.
-struct Vote {
-  Suspect suspect = undiagnosed;
-  Index fits = 0;
-  bool doubtful = true;  ///< The kernel passes more cases that it would fail than it explains.
-
-  /// A vague explanation counts half.
-  [[nodiscard]] std::pair<bool, Index> weight() const {
-    return {!doubtful, suspect.vague ? fits : 2 * fits};
-  }
-};
-
-/// Several explanations often fit one small case by chance, so the run as a whole decides: the one
-/// that fits the most cases wins, and the more exact one wins a tie.
-Vote most_likely(const std::vector<Assessment>& assessments, const std::vector<Grade>& grades,
-                 const std::vector<std::size_t>& unexplained) {
-  std::vector<Vote> votes;
-  for (const std::size_t i : unexplained) {
-    for (const Suspect& suspect : assessments[i].suspects) {
-      auto entry = std::find_if(votes.begin(), votes.end(),
-                                [&](const Vote& vote) { return vote.suspect == suspect; });
-      if (entry == votes.end()) entry = votes.insert(entry, {suspect});
-      ++entry->fits;
+/// Marks the grades that are known to fail, and returns the entries that no longer apply.
+std::vector<std::string> mark_known(const Options& options, std::vector<Grade>& grades) {
+  std::vector<std::string> now_passing;
+  for (const std::string& entry : options.known_failures) {
+    bool fails = false;
+    bool passes = false;
+    for (Grade& grade : grades) {
+      const std::string& name = grade.test_case().name();
+      const bool is_named = entry.find('*') == std::string::npos
+                                ? entry == name
+                                : fnmatch(entry.c_str(), name.c_str(), 0) == 0;
+      passes = passes || (is_named && grade.outcome() == Outcome::passed);
+      if (grade.diagnosis().empty() || !(is_named || entry == grade.diagnosis())) continue;
+      Access::set_known(grade);
+      fails = true;
     }
+    const bool is_diagnosis = entry.find_first_of(".*") == std::string::npos;
+    if (!fails && (passes || is_diagnosis)) now_passing.push_back(entry);
   }
-  if (votes.empty()) return {.doubtful = false};
-  Vote best;
-  for (Vote& vote : votes) {
-    vote.doubtful =
-        vote.fits < std::count_if(
-                        grades.begin(), grades.end(),
-                        [&](const Grade& g) {
-                          return g.outcome() == Outcome::passed &&
-                                 speaks_against(Access::data(g.test_case()), vote.suspect);
-                        });
-    if (vote.weight() > best.weight()) best = vote;
-  }
-  return best;
-}
-
-/// Diagnoses the grades that have `outcome`, and appends their findings.
-void explain(Outcome outcome, const std::vector<Assessment>& assessments,
-             std::vector<Grade>& grades, std::vector<Finding>& findings) {
-  std::vector<std::size_t> unexplained;
-  for (std::size_t i = 0; i < grades.size(); ++i) {
-    if (grades[i].outcome() == outcome) unexplained.push_back(i);
-  }
-  while (!unexplained.empty()) {
-    const Vote vote = most_likely(assessments, grades, unexplained);
-    const Suspect& suspect = vote.suspect;
-    std::vector<std::size_t> rest;
-    std::optional<std::size_t> smallest;
-    for (const std::size_t i : unexplained) {
-      const std::vector<Suspect>& fitting = assessments[i].suspects;
-      if (suspect != undiagnosed && std::count(fitting.begin(), fitting.end(), suspect) == 0) {
-        rest.push_back(i);
-        continue;
-      }
-      Access::set_diagnosis(grades[i], suspect.name);
-      if (!smallest || size_of(grades[i].test_case()) < size_of(grades[*smallest].test_case())) {
-        smallest = i;
-      }
-    }
-    std::string summary(vote.doubtful ? "in a few cases, " : "");
-    summary += suspect.description;
-    if (const std::optional<Output>& output = assessments[*smallest].output) {
-      summary +=
-          attribution({Access::data(grades[*smallest].test_case()), *output, nullptr}, suspect);
-    }
-    const auto count = static_cast<Index>(unexplained.size() - rest.size());
-    const auto later = std::find_if(findings.begin(), findings.end(), [&](const Finding& other) {
-      return other.smallest().outcome() == outcome && other.count() < count;
-    });
-    findings.insert(later, Access::make_finding(grades[*smallest], count, summary));
-    unexplained = rest;
-  }
+  return now_passing;
 }
 
 }  // namespace
 
-Report run_cases(const Kernel& kernel, const std::vector<Case>& selection, const Target& claim,
-                 const Options& options) {
+Result<Report> run_selection(const Kernel& kernel, const std::vector<Case>& selection,
+                             const Target& claim, const Options& options) {
+  POOLPROOF_TRY(check(kernel, options));
   std::vector<Assessment> assessments;
   std::vector<Grade> grades;
-  for (const Case& test_case : selection) {
-    const Answer answer = call(kernel, test_case);
-    {
-      // The kernel runs under the caller's floating-point state, and the grading does not.
-      const detail::DefaultFloatState state;
-      assessments.push_back(assess(Access::data(test_case), answer));
-    }
-    const Assessment& assessment = assessments.back();
-    grades.push_back(Access::make_grade(test_case, assessment.outcome, assessment.message));
-    if (options.progress) {
-      options.progress(static_cast<Index>(grades.size()), static_cast<Index>(selection.size()));
+  {
+    Caller caller(kernel, selection, options);
+    for (const Case& listed : selection) {
+      const Case test_case = Access::transient(listed);
+      const Result<Answer> answer = caller.next(test_case);
+      POOLPROOF_TRY(answer);
+      grades.push_back(
+          assessments.emplace_back(assess(Access::data(test_case), *answer)).grade(listed));
+      if (options.progress) options.progress(std::ssize(grades), std::ssize(selection));
     }
   }
-  const detail::DefaultFloatState state;
-  std::vector<Finding> findings;
-  explain(Outcome::failed, assessments, grades, findings);
-  explain(Outcome::open, assessments, grades, findings);
-  return Access::make_report(claim, options, std::move(grades), std::move(findings));
+  // Each smaller case that hangs takes the whole timeout.
+  int hangs_left = 3;
+  const Retrial retrial = [&](const Case& test_case) -> std::optional<Assessment> {
+    if (hangs_left == 0) return {};
+    Caller caller(kernel, {&test_case, 1}, options);
+    const Result<Answer> answer = caller.next(test_case);
+    if (caller.timed_out()) --hangs_left;
+    return answer ? std::optional(assess(Access::data(test_case), *answer)) : std::nullopt;
+  };
+  const bool shrinks = options.shrink.value_or(options.suite_version != 1);
+  std::vector<Finding> findings = find(assessments, grades, shrinks ? retrial : Retrial());
+  std::vector<std::string> now_passing = mark_known(options, grades);
+  return Access::make_report(claim, options, std::move(grades), std::move(findings),
+                             std::move(now_passing));
 }
 
 }  // namespace internal
 
 Result<Report> run(const Kernel& kernel, const Target& claim, const Options& options) {
-  if (!kernel) return Error::invalid({"kernel"}, " is an empty function");
   const Result<std::vector<Case>> selection = cases(claim, options);
   POOLPROOF_TRY(selection);
-  return internal::run_cases(kernel, *selection, claim, options);
+  return internal::run_selection(kernel, *selection, claim, options);
+}
+
+Result<Report> run_cases(const Kernel& kernel, const std::vector<Case>& all,
+                         const Options& options) {
+  const Result<Target> claim = internal::common_claim(all);
+  POOLPROOF_TRY(claim);
+  const Result<std::vector<Case>> selection = select(all, options);
+  POOLPROOF_TRY(selection);
+  Options effective = options;
+  effective.suite_version = internal::common_version(all);
+  return internal::run_selection(kernel, *selection, *claim, effective);
 }
 
 }  // namespace poolproof::conformance

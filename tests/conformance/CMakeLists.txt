@@ -1,14 +1,15 @@
 poolproof_add_test(
   conformance_suite
-  SOURCES diff_test.cpp folder_test.cpp naive.cpp suite_test.cpp wrong_kernels_test.cpp
+  SOURCES diff_test.cpp folder_test.cpp gate_test.cpp mutation_test.cpp naive.cpp
+          own_cases_test.cpp suite_test.cpp wrong_kernels_test.cpp
   LIBRARIES poolproof::conformance)
 set_target_properties(conformance_suite_test PROPERTIES UNITY_BUILD ${POOLPROOF_UNITY_BUILD})
 set_source_files_properties(naive.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 # The tests write and damage .npy files, with the code that the library already holds.
 target_include_directories(conformance_suite_test PRIVATE ${PROJECT_SOURCE_DIR}/src)
 
-# The suite itself, on each back end. tests/cuda adds the simulated GPU.
-foreach(backend reference cpu)
+# The suite itself, on each back end and on planted bugs. tests/cuda adds the simulated GPU.
+foreach(backend reference cpu mutation)
   add_test(NAME conformance_${backend} COMMAND conformance_suite_test [${backend}])
   set_tests_properties(conformance_${backend} PROPERTIES LABELS conformance)
 endforeach()

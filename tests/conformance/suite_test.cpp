@@ -5,6 +5,8 @@
 
 #include <poolproof/conformance.hpp>
 
+#include "conformance/catalogue.hpp"
+#include "conformance/generation.hpp"
 #include "conformance/internal.hpp"
 #include "support/catch.hpp"
 
@@ -14,13 +16,13 @@ using namespace poolproof::conformance;
 namespace {
 
 /// FNV-1a over everything that defines the cases, and nothing that a convention decides.
-std::uint64_t fingerprint(Dialect dialect) {
+std::uint64_t fingerprint(Dialect dialect, int version) {
   std::uint64_t hash = 0xcbf2'9ce4'8422'2325;
   const auto add = [&](auto value) {
     hash = (hash ^ static_cast<std::uint64_t>(value)) * 0x100'0000'01b3;
     hash ^= hash >> 32U;
   };
-  for (const internal::Recipe& r : internal::catalogue(dialect)) {
+  for (const internal::Recipe& r : internal::catalogue(dialect, version)) {
     for (const char c : r.name) add(c);
     for (const Dims& list : {r.input, r.kernel, r.strides, r.begins, r.ends, r.dilations,
                              r.output_size, r.output_padding, internal::weight_shape(r)}) {
@@ -32,6 +34,9 @@ std::uint64_t fingerprint(Dialect dialect) {
     add(r.auto_pad);
     add(r.divisor_override.value_or(0));
     add(r.groups);
+    if (version > 1) {
+      for (const char c : internal::layer_text(internal::layer_of(r))) add(c);
+    }
     const internal::Operands operands = internal::operands_of(r);
     for (const internal::Cells* cells : {&operands.input, &operands.weight, &operands.bias}) {
       for (const double value : *cells) add(std::bit_cast<std::uint64_t>(value));
@@ -77,21 +82,53 @@ TEST_CASE("the reference passes every case", "[.][reference]") {
 TEST_CASE("the CPU kernels pass every case", "[.][cpu]") {
   check_backend(cpu_kernel());
   check_backend(cpu_kernel(3));
+  for (const auto& [claim, workers] :
+       {std::pair(Target::torch(), 1), {Target::onnxruntime().with_opset(22), 3}}) {
+    const Report report = run(cpu_kernel(workers), claim, {.suite_version = 2}).value();
+    INFO(report.text());
+    CHECK(report.count(Outcome::passed) == std::ssize(report.grades()));
+    CHECK(report.count(Outcome::passed) > 8000);
+  }
 }
 
 TEST_CASE("the cases of suite version 1 never change") {
-  CHECK(fingerprint(Dialect::torch) == 0x370a'77d2'65e9'28ea);
-  CHECK(fingerprint(Dialect::onnx) == 0x9af6'7565'2bb0'2e66);
+  CHECK(fingerprint(Dialect::torch, 1) == 0x370a'77d2'65e9'28ea);
+  CHECK(fingerprint(Dialect::onnx, 1) == 0x9af6'7565'2bb0'2e66);
+}
+
+TEST_CASE("the cases of suite version 2 never change") {
+  CHECK(fingerprint(Dialect::torch, 2) == 0x6ce8'73e4'e5c0'ca43);
+  CHECK(fingerprint(Dialect::onnx, 2) == 0x221c'addd'74cd'2df3);
+}
+
+TEST_CASE("suite 2 has the cases of suite 1, and empty outputs in a group of their own") {
+  for (const Target& claim : internal::all_targets(19, true)) {
+    std::set<std::string> second;
+    Index empty = 0;
+    for (const Case& c : cases(claim, {.suite_version = 2}).value()) {
+      CAPTURE(c.line());
+      const bool is_in_group = c.name().find(".empty.") != std::string::npos;
+      const bool is_inferred = internal::info_of(claim).kind == RuntimeKind::shape_inference;
+      REQUIRE((is_in_group || is_inferred || element_count(c.plan().output_shape()) > 0));
+      second.insert(c.name());
+      empty += is_in_group ? 1 : 0;
+    }
+    const std::vector<Case> first = cases(claim).value();
+    CHECK(std::count_if(first.begin(), first.end(),
+                        [&](const Case& c) { return !second.contains(c.name()); }) <= empty);
+  }
 }
 
 TEST_CASE("the cases reach every cause") {
+  const int version = GENERATE(1, 2);
   std::set<std::string_view> missed;
   for (const Cause cause : all_causes) missed.insert(name(cause));
   for (const Target& claim :
        {Target::torch().with_opset(7), Target::torch(), Target::onnx().with_opset(10),
         Target::onnx(), Target::onnx().with_opset(22), Target::onnxruntime({1, 23, 2})}) {
     const std::vector<Target> targets = internal::all_targets(claim.opset(), true);
-    for (const Case& c : cases(claim).value()) {
+    for (const Case& c : cases(claim, {.suite_version = version}).value()) {
+      if (element_count(c.plan().input_shape()) > 2000 && version == 2) continue;
       missed.erase(name(c.plan().doubt()));
       for (const Target& target : targets) {
         const Result<Plan> other =
@@ -107,6 +144,10 @@ TEST_CASE("the cases reach every cause") {
     missed.erase(name(cause));
   }
   CAPTURE(missed);
+  if (version == 2) {
+    CHECK(missed.empty());
+    return;
+  }
   // Suite version 1 is fixed, and has no Lp pooling, unpooling or quantised averages.
   CHECK(missed == std::set<std::string_view>{"ceil_mode_ignored", "fused_dilations",
                                              "lp_overhang_scaled", "lp_signed_powers",
@@ -167,7 +208,7 @@ TEST_CASE("bad options are errors that say why") {
   CHECK_THAT(message({}, {.filter = {"softmax"}}), contains("filter leaves no case"));
   CHECK_THAT(message({}, {.shard = 0}), contains("shard is 0 of 1"));
   CHECK_THAT(message({}, {.shard = 1, .shards = 0}), contains("shard is 1 of 0"));
-  CHECK_THAT(message({}, {.suite_version = 2}), contains("suite_version is 2"));
+  CHECK_THAT(message({}, {.suite_version = 3}), contains("suite_version is 3"));
   CHECK_THAT(message(Target::onnxruntime({1, 19}).with_opset(22), {}), contains("opset is 22"));
   CHECK_FALSE(run({}, Target::torch()).ok());
 }

@@ -52,6 +52,23 @@ class ConformTest(CommandTest):
         self.assertEqual(parts, [names[0::2], names[1::2]])
         self.assertEqual([case["name"] for case in self.answer(*chosen)["cases"]], names)
 
+    def test_own_cases_go_through_a_folder(self):
+        for source in (
+            ["--random", 40, "--seed", 5],
+            ["--suite-version", 2, "--filter", "scatter"],
+        ):
+            folder = self.folder / source[0].strip("-")
+            count = self.answer("conform", "--write", folder.name, *source)["written"]
+            for case in filter(lambda path: path.is_dir(), folder.iterdir()):
+                for expected in case.glob("expected*"):
+                    expected.rename(
+                        case / ("indices.npy" if "ind" in expected.name else "output.npy")
+                    )
+            self.assertEqual(self.answer("conform", "--grade", folder.name)["passed"], count)
+
+    def test_suite_1_says_that_2_reaches_further(self):
+        self.assert_has(self.call("conform", *ROWS).stdout, "Suite version 2 reaches real sizes")
+
     def test_a_kernel_in_another_language(self):
         count = self.answer("conform", "--write", "cases", *ROWS)["written"]
         self.assert_has(
@@ -110,7 +127,7 @@ class ConformTest(CommandTest):
             (["--filter", "softmax"], "filter leaves no case"),
             (["--shard", "3/2"], "shard is 3 of 2"),
             (["--shard", "half"], "must look like 2/4"),
-            (["--suite-version", "2"], "suite_version is 2"),
+            (["--suite-version", "3"], "suite_version is 3"),
             (["--threads", "0"], "threads"),
             (["--as", "troch"], "troch"),
             (["--list", "--write", "cases"], "exclude each other"),

@@ -65,8 +65,7 @@ endif()
 add_executable(cuda_gpu_test gpu.cpp gpu_test.cpp ${PROJECT_SOURCE_DIR}/src/cli/cuda_backend.cpp)
 target_include_directories(cuda_gpu_test PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_compile_definitions(cuda_gpu_test PRIVATE POOLPROOF_HAS_CUDA)
-target_link_libraries(cuda_gpu_test PRIVATE cuda_cases poolproof::cuda poolproof::conformance
-                                            CUDA::cudart_static)
+target_link_libraries(cuda_gpu_test PRIVATE cuda_cases poolproof::bench_cuda CUDA::cudart_static)
 poolproof_configure(cuda_gpu_test QUICK_BUILD)
 
 # By its message and not by its status, which Catch2 also uses to count failures.

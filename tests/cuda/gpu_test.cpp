@@ -7,6 +7,7 @@
 #include <thread>
 #include <vector>
 
+#include <poolproof/bench.hpp>
 #include <poolproof/conformance.hpp>
 #include <poolproof/cuda.hpp>
 #include <poolproof/text.hpp>
@@ -96,6 +97,18 @@ void check_past_32_bits(const Attributes& layer, const Shape& period, int axis, 
 }
 
 }  // namespace
+
+TEST_CASE("the kernels pass suite 2 and get a time, on device buffers", "[conformance]") {
+  require_gpu();
+  const std::shared_ptr<bench::Device> device = bench::cuda_device().value();
+  const bench::Kernel kernel = bench::own_kernel(device);
+  const conformance::Report report = conformance::run(bench::conformance_kernel(kernel, device), {},
+                                                      {.suite_version = 2, .min_run = 0.6})
+                                         .value();
+  INFO(report.text());
+  CHECK(report.ok());
+  CHECK(bench::run(kernel, *bench::workloads(), {.seconds = 0, .device = device})->ok());
+}
 
 TEST_CASE("the kernels pass every case of the conformance suite", "[conformance]") {
   require_gpu();

@@ -38,6 +38,9 @@ Case tiled_case() { return make_case(torch::AvgPool{5, 2, 2}, {1, 2, 15, 15}).va
 conformance::Answer simulated(const conformance::Case& test) {
   const Plan& plan = test.plan();
   if (!test.needs_values()) return {plan.output_shape()};
+  if (plan.operation() == Operation::lp_pool || plan.operation() == Operation::max_unpool) {
+    return conformance::Answer::unsupported();
+  }
   Tensor output = *Tensor::zeros(plan.output_shape(), plan.format());
   Tensor indices;
   if (plan.has_indices())
@@ -58,6 +61,19 @@ TEST_CASE("the simulated kernels pass every case of the conformance suite", "[co
     const conformance::Report report = conformance::run(simulated, claim).value();
     INFO(report.text());
     CHECK(report.count(conformance::Outcome::passed) == std::ssize(report.grades()));
+  }
+}
+
+// All of it takes minutes under the sanitizers: POOLPROOF_SUITE_SHARDS=1.
+TEST_CASE("the simulated kernels pass a share of suite 2", "[conformance]") {
+  const char* shards = std::getenv("POOLPROOF_SUITE_SHARDS");
+  for (const Target& claim : {Target::torch(), Target::onnxruntime().with_opset(22)}) {
+    const conformance::Options options{
+        .shards = shards != nullptr ? std::stoi(shards) : 61, .suite_version = 2, .min_run = 0.6};
+    const conformance::Report report = conformance::run(simulated, claim, options).value();
+    INFO(report.text());
+    CHECK(report.ok());
+    CHECK(report.count(conformance::Outcome::open) == 0);
   }
 }
 

@@ -148,7 +148,7 @@ def test_shards_and_progress():
         ({"promise": "close"}, "must be bits, rounding or shape"),
         ({"filter": "softmax"}, "leaves no case"),
         ({"shard": 2}, "shard is 2 of 1"),
-        ({"suite_version": 2}, "suite_version is 2"),
+        ({"suite_version": 3}, "suite_version is 3"),
     ],
 )
 def test_bad_options(options, message):

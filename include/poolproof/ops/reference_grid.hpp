@@ -19,7 +19,7 @@ struct Grid {
   Position size;
   Layout layout = Layout::contiguous;
 
-  [[nodiscard]] Index offset(const Position& at) const {
+  [[nodiscard, gnu::always_inline]] Index offset(const Position& at) const {
     const Index cell = (at.d * size.h + at.h) * size.w + at.w;
     const Index cells = size.d * size.h * size.w;
     if (layout == Layout::channels_last) return (at.n * cells + cell) * size.c + at.c;

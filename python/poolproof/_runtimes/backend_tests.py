@@ -20,9 +20,7 @@ KIND = "poolproof"
 _TOLERANCES = {"float64": 1e-12, "float32": 1e-4, "float16": 4e-3, "bfloat16": 3e-2}
 
 
-def write(
-    root: Path, cases: Sequence[Case], opset: int, progress: Callable[[int, int], None]
-) -> int:
+def write(root: Path, cases: Sequence[Case], progress: Callable[[int, int], None]) -> int:
     """Writes the cases that have exactly one right answer, and returns their number.
 
     `root / KIND` must not exist, and appears whole or not at all.
@@ -38,7 +36,7 @@ def write(
     try:
         with tempfile.TemporaryDirectory(dir=root) as staging:
             for done, case in enumerate(settled, 1):
-                _write_case(Path(staging, KIND, "test_" + case.name.replace(".", "_")), case, opset)
+                _write_case(Path(staging, KIND, "test_" + case.name.replace(".", "_")), case)
                 progress(done, len(settled))
             Path(staging, KIND).rename(destination)
     except BaseException:
@@ -53,23 +51,26 @@ def _has_one_answer(case: Case) -> bool:
     if not case.needs_values or case.doubt != "none" or ".special." in case.name:
         return False
     values = case.input.astype(np.float64)
+    # Nor for a quantised average that is near a tie.
+    if case.layer.is_quantized or not np.isfinite(values).all():
+        return False
     return not case.layer.has_indices or np.unique(values).size == values.size
 
 
-def _write_case(folder: Path, case: Case, opset: int) -> None:
+def _write_case(folder: Path, case: Case) -> None:
     answer = conformance.expected(case)
     outputs = dict(
         zip(("y", "indices"), answer if isinstance(answer, tuple) else [answer], strict=False)
     )
     data = folder / "test_data_set_0"
     data.mkdir(parents=True)
-    model = model_of(case, opset, outputs["y"].shape)
+    model = model_of(case, outputs["y"].shape)
     (folder / "model.onnx").write_bytes(model.SerializeToString())
     for role, arrays in (("input", operands_of(case)), ("output", outputs)):
         for i, (name, array) in enumerate(arrays.items()):
             tensor = numpy_helper.from_array(array, name)
             (data / f"{role}_{i}.pb").write_bytes(tensor.SerializeToString())
-    is_maximum = case.layer.operation == "max_pool"
+    is_maximum = case.layer.operation in ("max_pool", "max_unpool")
     tolerance = 0 if is_maximum else _TOLERANCES[case.input.dtype.name]
     settings = {"format_version": 1, "case": case.name, "rtol": tolerance, "atol": tolerance}
     (folder / "data.json").write_text(json.dumps(settings) + "\n")

@@ -6,7 +6,7 @@ import subprocess
 import sys
 from typing import Any
 
-from poolproof import Error, Target
+from poolproof import Error
 from poolproof._runtimes.models import model_of
 from poolproof.conformance import Case
 
@@ -74,9 +74,8 @@ class _Worker:
 class IsolatedRuntime:
     """Call it with a case. An error that the runtime reports counts as unsupported."""
 
-    def __init__(self, adapter: str, claim: Target, timeout: float) -> None:
+    def __init__(self, adapter: str, timeout: float) -> None:
         self._adapter = adapter
-        self._claim = claim
         self._timeout = timeout
         self._worker: _Worker | None = None
         self.version = ""
@@ -89,8 +88,10 @@ class IsolatedRuntime:
         self._stop()
 
     def __call__(self, case: Case) -> list[Any]:
-        model = model_of(case, self._claim.opset).SerializeToString()
-        answered, reply = self._ask((model, {"x": case.input}, self._claim.optimize))
+        if case.layout != "contiguous":
+            raise NotImplementedError("an ONNX model has no memory layout")
+        model = model_of(case).SerializeToString()
+        answered, reply = self._ask((model, {"x": case.input}, case.claim.optimize))
         if not answered:
             raise NotImplementedError(reply)
         return list(reply)

@@ -21,6 +21,7 @@ COMMANDS: list[tuple[str, str, str]] = [
     ("fix", "poolproof.cli.fix", "write a model in which they are fixed"),
     ("verify", "poolproof.cli.verify", "run ONNX Runtime against the reference or PyTorch"),
     ("conform", "poolproof.cli.conform", "run the conformance suite on a live runtime"),
+    ("layers", "poolproof.cli.layers", "list a model's layers, for conform and bench"),
     # End of the list.
 ]
 

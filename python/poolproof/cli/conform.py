@@ -21,7 +21,7 @@ from poolproof._runtimes.models import check_opset
 from poolproof._shapes import as_target
 from poolproof.cli.output import print_json, print_line
 
-EXAMPLE = "poolproof-onnx conform --runtime onnxruntime --opset 22 --junit report.xml"
+EXAMPLE = "poolproof-onnx conform --runtime onnxruntime --suite-version 2 --junit report.xml"
 
 _LONGEST_TIMEOUT = 86400
 
@@ -46,7 +46,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         text = f"{which} cases whose name contains this; may be repeated"
         add(option, action="append", default=[], metavar="TEXT", help=text)
     add("--shard", type=_shard, default=(1, 1), metavar="I/N", help="only part I of N, from 1")
-    add("--suite-version", type=_integer, default=1, metavar="N", help="which set of cases")
+    source = parser.add_mutually_exclusive_group().add_argument
+    source("--suite-version", type=_integer, default=1, metavar="N", help="2 adds real sizes to 1")
+    source("--layers", type=Path, metavar="FILE", help="your own cases, one JSON line each")
+    source("--random", type=_integer, metavar="N", help="so many random cases")
+    add("--seed", type=_integer, metavar="S", help="for --random (default 0)")
+    add("--shrink", choices=["on", "off"], help="look for smaller failing cases (not in suite 1)")
+    add("--known-failures", type=Path, metavar="FILE", help="cases and diagnoses that may fail")
+    add("--fail-open", action="store_true", help="fail on answers that the claim leaves open")
+    add("--min-run", type=float, default=0, metavar="SHARE", help="the least share that must run")
     add("--timeout", type=float, default=30, metavar="SECONDS", help="for one case (default 30)")
     add("--junit", type=Path, metavar="FILE", help="also write the report as JUnit XML")
 
@@ -56,23 +64,26 @@ def run(arguments: argparse.Namespace) -> int:
     claim = as_target(arguments.claim, opset=arguments.opset, optimize=arguments.optimize == "on")
     selection: dict[str, Any] = {
         "filter": arguments.filter,
-        # An ONNX model has no memory layout.
-        "exclude": [*arguments.exclude, "channels_last"],
+        "exclude": arguments.exclude,
         "shard": arguments.shard[0],
         "shards": arguments.shard[1],
-        "suite_version": arguments.suite_version,
     }
+    cases = _all_cases(arguments, claim)
     if arguments.write is not None:
-        return _write(arguments, claim, selection)
+        return _write(arguments, claim, conformance.select(cases, **selection))
 
-    runtime = IsolatedRuntime(ADAPTERS[arguments.runtime], claim, arguments.timeout)
+    runtime = IsolatedRuntime(ADAPTERS[arguments.runtime], arguments.timeout)
     with runtime, _progress_bar() as progress:
         report = conformance.run(
             runtime,
-            claim,
+            cases,
             promise=arguments.promise,
             label=f"{arguments.runtime} {runtime.version}",
             progress=progress,
+            shrink=None if arguments.shrink is None else arguments.shrink == "on",
+            known_failures=arguments.known_failures or (),
+            fail_open=arguments.fail_open,
+            min_run=arguments.min_run,
             **selection,
         )
     if arguments.junit is not None:
@@ -81,8 +92,21 @@ def run(arguments: argparse.Namespace) -> int:
     return 0 if report.ok else 1
 
 
+def _all_cases(arguments: argparse.Namespace, claim: Target) -> list[conformance.Case]:
+    if arguments.layers is not None:
+        return conformance.read_layers(arguments.layers, claim)
+    if arguments.random is None:
+        cases = conformance.cases(claim, suite_version=arguments.suite_version)
+    else:
+        cases = conformance.random_cases(arguments.random, claim, seed=arguments.seed or 0)
+    # An ONNX model has no memory layout.
+    return [case for case in cases if case.layout == "contiguous"]
+
+
 def _check(arguments: argparse.Namespace) -> None:
     check_opset(arguments.opset)
+    if arguments.seed is not None and arguments.random is None:
+        raise Error("--seed is given without --random")
     if not 0 < arguments.timeout <= _LONGEST_TIMEOUT:
         raise Error(f"--timeout is {arguments.timeout:g}, but must be in (0, {_LONGEST_TIMEOUT}]")
     if arguments.optimize == "off" and arguments.runtime not in (None, "onnxruntime"):
@@ -95,12 +119,11 @@ def _check(arguments: argparse.Namespace) -> None:
         raise Error(f"--junit is '{arguments.junit}', which is not a file in an existing folder")
 
 
-def _write(arguments: argparse.Namespace, claim: Target, selection: dict[str, Any]) -> int:
+def _write(arguments: argparse.Namespace, claim: Target, cases: list[conformance.Case]) -> int:
     if claim.framework == "torch":
         raise Error("--write needs an ONNX target for --as, since backend tests hold ONNX nodes")
-    cases = conformance.cases(claim, **selection)
     with _progress_bar() as progress:
-        count = backend_tests.write(arguments.write, cases, claim.opset, progress)
+        count = backend_tests.write(arguments.write, cases, progress)
     if arguments.json:
         print_json({"written": count})
     else:

@@ -11,11 +11,14 @@
 
 namespace poolproof::detail::reference_kernels {
 
-/// The input that tap `q` carries to output `j`, or -1.
-inline Index source_of(const ConvAxis& axis, Index j, Index q) {
-  const Index scaled = j + axis.begin - q * axis.dilation;
-  const bool exists = scaled >= 0 && scaled % axis.stride == 0 && scaled / axis.stride < axis.input;
-  return exists ? scaled / axis.stride : -1;
+/// Calls `visit(tap, input)` for each tap, in order, that carries an input to output `j`.
+template <class Visit>
+void for_each_source(const ConvAxis& axis, Index j, const Visit& visit) {
+  for (Index q = 0; q < axis.kernel; ++q) {
+    const Index scaled = j + axis.begin - q * axis.dilation;
+    if (scaled >= 0 && scaled < axis.input * axis.stride && scaled % axis.stride == 0)
+      visit(q, scaled / axis.stride);
+  }
 }
 
 /// Sums in double, where the products of every narrower type are exact, and adds the bias last.
@@ -27,22 +30,21 @@ void conv_transpose(const ConvPlan& plan, const T* input, const T* weight, const
   const Index outputs_per_group = plan.output_channels / plan.groups;
   const Grid from = input_grid(plan, plan.input_channels);
   const Grid to = output_grid(plan, plan.output_channels);
-  const Grid kernel{{1, 1, plan.axis[0].kernel, plan.axis[1].kernel, plan.axis[2].kernel}};
-  const Grid weights{
-      {plan.input_channels, outputs_per_group, kernel.size.d, kernel.size.h, kernel.size.w}};
+  const Grid weights{{plan.input_channels, outputs_per_group, plan.axis[0].kernel,
+                      plan.axis[1].kernel, plan.axis[2].kernel}};
   to.for_each([&](const Position& at) {
     const Index first_channel = at.c / outputs_per_group * inputs_per_group;
     const Index within_group = at.c % outputs_per_group;
     double total = 0;
-    kernel.for_each([&](const Position& tap) {
-      const Index d = source_of(plan.axis[0], at.d, tap.d);
-      const Index h = source_of(plan.axis[1], at.h, tap.h);
-      const Index w = source_of(plan.axis[2], at.w, tap.w);
-      if (d < 0 || h < 0 || w < 0) return;
-      for (Index c = first_channel; c < first_channel + inputs_per_group; ++c) {
-        total += widen(input[from.offset({at.n, c, d, h, w})]) *
-                 widen(weight[weights.offset({c, within_group, tap.d, tap.h, tap.w})]);
-      }
+    for_each_source(plan.axis[0], at.d, [&](Index tap_d, Index d) {
+      for_each_source(plan.axis[1], at.h, [&](Index tap_h, Index h) {
+        for_each_source(plan.axis[2], at.w, [&](Index tap_w, Index w) {
+          for (Index c = first_channel; c < first_channel + inputs_per_group; ++c) {
+            total += widen(input[from.offset({at.n, c, d, h, w})]) *
+                     widen(weight[weights.offset({c, within_group, tap_d, tap_h, tap_w})]);
+          }
+        });
+      });
     });
     if (bias != nullptr) total += widen(bias[at.c]);
     output[to.offset(at)] = static_cast<T>(static_cast<Wide<T>>(total));

@@ -17,6 +17,10 @@ _WEIGHT_ZERO_POINT = {"ConvInteger": 3, "QLinearConv": 5}
 _BIAS = {"ConvInteger": None, "QLinearConv": 8}
 
 
+def bias_of(conv: Step) -> Value | None:
+    return given(conv, _BIAS.get(conv.node.op_type, 2))
+
+
 def given(step: Step, position: int | None) -> Value | None:
     """An input that may be left out."""
     return step.inputs[position] if position and any(step.node.input[position:][:1]) else None
@@ -32,7 +36,7 @@ def is_uniform(zero_point: Value | None) -> bool:
 
 def _check_convolution(step: Step) -> None:
     node, input = step.node, step.inputs[0]
-    weight, bias = layers.weight_input(node, step.inputs), given(step, _BIAS.get(node.op_type, 2))
+    weight, bias = layers.weight_input(node, step.inputs), bias_of(step)
     channels = with_channels_first(node, step.outputs[0]).range[1:2]
     if bias and bias.static_shape is not None and bias.static_shape != channels:
         raise UncheckedError("Its bias does not have one value for each output channel.")

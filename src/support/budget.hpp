@@ -1,10 +1,10 @@
-// What running a plan costs, and how much of that the commands take on.
+// What running a plan costs, and how much of that poolproof takes on.
 #pragma once
 
 #include <poolproof/plan.hpp>
 #include <poolproof/result.hpp>
 
-namespace poolproof::cli {
+namespace poolproof::support {
 
 /// An upper bound on the taps that a kernel reads for this plan.
 [[nodiscard]] double tap_count(const Plan& plan);
@@ -16,4 +16,4 @@ namespace poolproof::cli {
 /// memory.
 Status check_affordable(const Plan& plan, int copies = 1);
 
-}  // namespace poolproof::cli
+}  // namespace poolproof::support

@@ -1,4 +1,4 @@
-#include "cli/bench_floor.hpp"
+#include "bench/floor.hpp"
 
 #include <cstddef>
 #include <cstdint>
@@ -12,7 +12,7 @@
 #define POOLPROOF_WIDEST
 #endif
 
-namespace poolproof::cli {
+namespace poolproof::bench {
 namespace {
 
 constexpr Index line_size = 64;
@@ -58,4 +58,4 @@ void run_floor(int variant, ConstView input, View output) {
              variant < 2 ? 0 : 2048);
 }
 
-}  // namespace poolproof::cli
+}  // namespace poolproof::bench

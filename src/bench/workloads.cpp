@@ -1,12 +1,13 @@
-#include "workloads.hpp"
+#include "bench/workloads.hpp"
 
+#include <poolproof/bench.hpp>
 #include <poolproof/parse.hpp>
 #include <poolproof/rules.hpp>
 #include <poolproof/text.hpp>
 
 namespace poolproof::bench {
 
-std::span<const Workload> workloads() {
+std::span<const Workload> all_workloads() {
   static const Workload all[] = {
       {"resnet-d", "main", "avg_pool2d(2, 2, ceil_mode=True)", {8, 256, 56, 56}},
       {"inception", "main", "avg_pool2d(3, 1, 1)", {8, 192, 35, 35}},
@@ -42,12 +43,29 @@ Result<Plan> plan_of(const Workload& workload, Layout layout, Index scale, DType
   POOLPROOF_TRY(layer);
   Shape input = workload.input;
   input[0] *= scale;
-  return plan(*layer, input, Target::torch(), {dtype, layout});
+  return plan(*layer, input, own_target(*layer), {dtype, layout});
 }
 
 std::string onnx_node_of(const Workload& workload) {
   const Result<Layer> node = to_onnx(*parse_layer(workload.layer, workload.weight), workload.input);
   return node ? to_string(*node) : "";
+}
+
+Result<std::vector<Case>> workloads(const Target& claim, Format format) {
+  std::vector<Case> cases;
+  std::optional<Error> refusal;
+  for (const Workload& workload : all_workloads()) {
+    Result<Case> made = conformance::make_case(
+        *parse_layer(workload.layer, workload.weight), workload.input,
+        {.claim = claim, .dtype = format.dtype, .layout = format.layout, .name = workload.name});
+    if (made) {
+      cases.push_back(*std::move(made));
+    } else if (!refusal) {
+      refusal = made.error();
+    }
+  }
+  if (cases.empty() && refusal) return *refusal;
+  return cases;
 }
 
 }  // namespace poolproof::bench

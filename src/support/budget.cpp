@@ -1,4 +1,4 @@
-#include "cli/budget.hpp"
+#include "support/budget.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -8,7 +8,7 @@
 
 #include "support/values.hpp"
 
-namespace poolproof::cli {
+namespace poolproof::support {
 namespace {
 
 constexpr double mebibyte = 1 << 20;
@@ -66,10 +66,10 @@ Status check_affordable(const Plan& plan, int copies) {
         support::number_text(std::ceil(bytes / mebibyte)), " MiB of memory, but the limit here is ",
         support::number_text(std::floor(usable / mebibyte)), " MiB");
   }
-  if (tap_count(plan) <= most_taps) return {};
+  if (!plan.has_values() || tap_count(plan) <= most_taps) return {};
   return Error::unsupported({"layer"}, " reads up to ", support::number_text(tap_count(plan)),
                             " taps on this input, but the limit is ",
                             support::number_text(most_taps));
 }
 
-}  // namespace poolproof::cli
+}  // namespace poolproof::support

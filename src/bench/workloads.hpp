@@ -1,4 +1,4 @@
-// The layers and shapes that the CPU benchmarks time.
+// The layers and shapes that the benchmarks time.
 #pragma once
 
 #include <span>
@@ -17,7 +17,7 @@ struct Workload {
   Shape weight{};
 };
 
-std::span<const Workload> workloads();
+std::span<const Workload> all_workloads();
 
 /// PyTorch's plan, with the batch multiplied by `scale`.
 Result<Plan> plan_of(const Workload& workload, Layout layout, Index scale = 1,

@@ -3,7 +3,7 @@
 
 #include <poolproof/view.hpp>
 
-namespace poolproof::cli {
+namespace poolproof::bench {
 
 /// Which of these is fastest depends on the machine and on where the data lies, so the floor is
 /// the best time of all.
@@ -12,4 +12,4 @@ inline constexpr int floor_variants = 4;
 /// Reads each cache line of `input` once and fills each of `output` once, on one thread.
 void run_floor(int variant, ConstView input, View output);
 
-}  // namespace poolproof::cli
+}  // namespace poolproof::bench
