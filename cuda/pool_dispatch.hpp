@@ -36,7 +36,7 @@ inline bool has_tuned_arithmetic(const PoolPlan& plan) {
 
 /// Whether 32 bits hold every offset that a tuned kernel forms within one image.
 inline bool has_tuned_geometry(const PoolPlan& plan, const Tuning& tuning) {
-  if (!std::all_of(plan.axis, plan.axis + 3, Axis::holds)) return false;
+  if (!plan.is_ordinary() || !std::all_of(plan.axis, plan.axis + 3, Axis::holds)) return false;
   const Index channels = interleaved_channels(plan);
   if (max(plan.input_plane(), plan.output_plane()) > tuning.launch_elements / channels) {
     return false;

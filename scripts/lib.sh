@@ -127,6 +127,23 @@ onnxruntime_path() {
   echo "$directory"
 }
 
+# Prints the releases in scripts/requirements/runtimes.txt, or those of the named runtime.
+further_targets() { grep -o "^${1:-[a-z-]*}@[^ ]*" "$root/scripts/requirements/runtimes.txt"; }
+
+# Prints a directory that, first on PYTHONPATH, gives one of those.
+runtime_path() {
+  local directory=$cache_dir/runtimes/$1 python packages
+  read -ra packages < <(sed -n "s/^$1 //p" "$root/scripts/requirements/runtimes.txt") ||
+    { say "'$1' is not in scripts/requirements/runtimes.txt" && return 2; }
+  if [[ ! -d $directory ]]; then
+    python=$(frameworks_python) || return
+    say "installing $1 in $directory"
+    "$python" -m pip install --quiet --disable-pip-version-check --no-deps --target "$directory" \
+      "${packages[@]}" >&2 || return
+  fi
+  echo "$directory"
+}
+
 # Builds the Python extension for the given interpreter, so that PYTHONPATH=$build_dir/python works.
 build_python() {
   grep -qxE "Python_EXECUTABLE:\w+=$1" "$build_dir/CMakeCache.txt" 2>/dev/null ||

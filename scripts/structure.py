@@ -44,7 +44,11 @@ def names_of(folder: Path) -> re.Pattern[str]:
         rf"(Framework|Target)::{folder.name}\b",
     ]
     if folder.name not in DIALECTS:
-        ways.append("(?i:" + "[-_ ]?".join(folder.name.replace("_", "")) + ")")
+        letters = "[-_ ]?".join(folder.name.replace("_", ""))
+        # A short name can lie within a word, such as "subtract".
+        ways.append(
+            f"(?i:(?<![a-z]){letters}(?![a-z]))" if len(folder.name) < 6 else f"(?i:{letters})"
+        )
     return re.compile("|".join(ways))
 
 

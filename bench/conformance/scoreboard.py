@@ -1,6 +1,9 @@
 """Measures the tables of docs/scoreboard.md. `scripts/scoreboard` runs it.
 
-Usage: scoreboard.py REPORTS ONNX_RUNTIME_FOLDER...
+Usage: scoreboard.py REPORTS RUNTIME=FOLDER...
+
+Each folder holds a release, and an empty one stands for the installed release. The last of each
+runtime has its failures listed.
 
 It keeps each JSON report in the folder REPORTS, and does not repeat a run whose report is there.
 """
@@ -20,6 +23,11 @@ NAMES = {
     "onnxruntime": "ONNX Runtime",
     "openvino": "OpenVINO",
     "opencv": "OpenCV DNN",
+    "mnn": "MNN",
+    "ncnn": "ncnn",
+    "tract": "tract",
+    "tvm": "TVM",
+    "tensorrt-rtx": "TensorRT-RTX",
     "reference": "onnx.reference",
 }
 # The failures against the last one are listed in full.
@@ -28,6 +36,8 @@ BASELINES = {
     "the specification at opset 18": ["--opset=18"],
     "the specification at opset 22": ["--opset=22"],
 }
+# One gives no values, and two take long over each model.
+SETTINGS = {"tensorrt-rtx": ["--promise=shape"], "ncnn": ["--shard=1/8"], "tvm": ["--shard=1/8"]}
 Report = dict[str, Any]
 
 
@@ -39,7 +49,7 @@ def measure(reports: Path, runtime: str, folder: str, options: list[str]) -> Rep
         path = os.pathsep.join(filter(None, [folder, os.environ.get("PYTHONPATH")]))
         command = [sys.executable, "-m", "poolproof.cli", "conform", f"--runtime={runtime}"]
         done = subprocess.run(
-            [*command, *options, "--json"],
+            [*command, *options, *SETTINGS.get(runtime, []), "--json"],
             stdout=subprocess.PIPE,
             env={**os.environ, "PYTHONPATH": path},
         )
@@ -75,8 +85,7 @@ def example(finding: Report) -> list[object]:
 
 def main() -> None:
     reports = Path(sys.argv[1])
-    runtimes = [("onnxruntime", folder) for folder in sys.argv[2:]]
-    runtimes += [(runtime, "") for runtime in NAMES]
+    runtimes = [word.partition("=")[::2] for word in sys.argv[2:]]
     text = ""
     for baseline, options in BASELINES.items():
         measured = [measure(reports, *runtime, options) for runtime in runtimes]
@@ -84,7 +93,8 @@ def main() -> None:
         titles = ["Runtime", "Passed", "Failed", "Open", "Unsupported", "Commonest failures"]
         text += table(titles, [score(report) for report in measured])
     text += "\n## Each failure at opset 22\n"
-    for report in measured[-len(NAMES) :]:
+    newest = {runtime: report for (runtime, _), report in zip(runtimes, measured, strict=True)}
+    for report in filter(failures, newest.values()):
         text += f"\n### {report['label']}\n\n"
         titles = ["Diagnosis", "Cases", "Smallest case", "Its answer"]
         text += table(titles, [example(finding) for finding in failures(report)])

@@ -60,6 +60,17 @@ enum class Cause : std::uint8_t {
   shape_not_inferred,
   fused_dilations,
   index_lost,
+  dilations_ignored,
+  auto_pad_ignored,
+  uneven_pads,
+  same_pads_misplaced,
+  crop_misplaced,
+  extra_axis,
+  pads_always_counted,
+  indices_by_plane,
+  window_too_large,
+  crash,
+  no_rule,
 };
 
 /// What is known about a cause. Only the name and the verdict stay the same between releases.
@@ -447,7 +458,8 @@ constexpr CauseInfo cause_row(Cause cause) {
               .condition = "A pool's pad is above k / 2 (PyTorch){}.",
               .remedy =
                   "Pad the input with a node of its own, as the `zero_border` rewrite does for an "
-                  "average."};
+                  "average. Where the overhang of ceil_mode is to blame, `explicit_pads` drops "
+                  "that window."};
     case Cause::negative_pad:
       return {.name = "negative_pad",
               .verdict = Verdict::refused,
@@ -649,6 +661,124 @@ constexpr CauseInfo cause_row(Cause cause) {
               .condition = "Max pooling of int8 or uint8 has indices.",
               .remedy = "The `explicit_pads` rewrite pools in float32.",
               .shows = "loses the index of a window of lowest values"};
+    case Cause::dilations_ignored:
+      return {.name = "dilations_ignored",
+              .verdict = Verdict::shape,
+              .priority = 152,
+              .sentence = "dilations has no effect, so the taps of a window lie side by side.",
+              .title = "Dilations ignored",
+              .condition = "A dilation is above 1, and k > 1.",
+              .remedy = "For a pool, the `per_axis` rewrite needs no dilation.",
+              .shows = "ignores dilations",
+              .lacks = "honours dilations"};
+    case Cause::auto_pad_ignored:
+      return {.name = "auto_pad_ignored",
+              .verdict = Verdict::shape,
+              .priority = 145,
+              .sentence = "auto_pad has no effect, so nothing is padded or cropped.",
+              .title = "auto_pad ignored",
+              .condition = "`auto_pad` is SAME, and stands for some padding.",
+              .remedy = "The `explicit_pads` rewrite writes out the pads.",
+              .shows = "ignores auto_pad",
+              .lacks = "honours auto_pad"};
+    case Cause::uneven_pads:
+      return {
+          .name = "uneven_pads",
+          .verdict = Verdict::shape,
+          .priority = 95,
+          .sentence = "An axis's begin pad is used where its end pad should be, or on top of it.",
+          .title = "Uneven pads misread",
+          .condition = "`pads` differ at the two ends of an axis.",
+          .remedy = "The `padded_input` rewrite turns the padding into input.",
+          .shows = "misreads pads that differ at the two ends",
+          .lacks = "honours pads that differ at the two ends"};
+    case Cause::same_pads_misplaced:
+      return {
+          .name = "same_pads_misplaced",
+          .verdict = Verdict::shape,
+          .priority = 75,
+          .sentence = "SAME padding has another total, or another split, than the text gives it.",
+          .title = "SAME padding misplaced",
+          .condition =
+              "`auto_pad` is SAME. Some take SAME_LOWER for SAME_UPPER, pad both ends alike, or "
+              "leave the stride out of the total.",
+          .remedy = "The `explicit_pads` rewrite writes out the pads.",
+          .shows = "works out other pads for SAME",
+          .lacks = "pads for SAME as the text says"};
+    case Cause::crop_misplaced:
+      return {.name = "crop_misplaced",
+              .verdict = Verdict::windows,
+              .priority = 165,
+              .sentence =
+                  "The crop that output_shape or SAME asks for is split otherwise than the text "
+                  "says, so the output is shifted.",
+              .title = "Crop misplaced",
+              .condition = "ConvTranspose has an `output_shape` or a SAME `auto_pad` that crops.",
+              .remedy = "The `explicit_pads` or `extended_output` rewrite writes out the crop.",
+              .shows = "splits a derived crop otherwise",
+              .lacks = "splits a derived crop as the text says"};
+    case Cause::extra_axis:
+      return {.name = "extra_axis",
+              .verdict = Verdict::shape,
+              .priority = 151,
+              .sentence = "A 1-D layer is run as a 2-D one, and its output keeps the added axis.",
+              .title = "An axis too many",
+              .condition = "A Conv or ConvTranspose has one spatial axis.",
+              .remedy = "The `as_2d` rewrite adds and removes that axis itself.",
+              .shows = "returns an axis too many"};
+    case Cause::pads_always_counted:
+      return {
+          .name = "pads_always_counted",
+          .verdict = Verdict::divisor,
+          .priority = 232,
+          .sentence = "Padding counts toward the divisor, although count_include_pad is not set.",
+          .title = "Padding counted unasked",
+          .condition = "`count_include_pad` is not set, and a window reaches the padding.{}",
+          .remedy =
+              "The `explicit_pads` rewrite writes the attribute out. Where it is not read, "
+              "`padded_input` makes the padding real, and corrects the border.",
+          .shows = "always counts padding toward the divisor",
+          .lacks = "honours count_include_pad"};
+    case Cause::indices_by_plane:
+      return {
+          .name = "indices_by_plane",
+          .verdict = Verdict::windows,
+          .priority = 197,
+          .sentence =
+              "MaxPool's indices count within each plane, and not over the whole tensor as ONNX "
+              "has them.",
+          .title = "Indices count by plane",
+          .condition = "MaxPool has indices, and more than one plane: N C > 1.",
+          .remedy = "The `indexed_maximum` rewrite works the indices out itself.",
+          .shows = "counts indices within each plane"};
+    case Cause::window_too_large:
+      return {.name = "window_too_large",
+              .verdict = Verdict::refused,
+              .priority = 470,
+              .sentence = "A window has more cells than the target allows.",
+              .title = "Window too large",
+              .condition = "A pool's kernel is very large.{}",
+              .remedy = "Global pooling has no such limit, and `per_axis` no pooling node."};
+    case Cause::crash:
+      return {.name = "crash",
+              .verdict = Verdict::refused,
+              .priority = 480,
+              .sentence = "The runtime, or its converter, kills the process.",
+              .title = "The process dies",
+              .condition = "It depends on the runtime.{}",
+              .remedy = "The `explicit_pads` rewrite writes every attribute out."};
+    case Cause::no_rule:
+      return {.name = "no_rule",
+              .verdict = Verdict::unknown,
+              .priority = 490,
+              .sentence =
+                  "poolproof has no rule for what this runtime makes of the layer. `verify` and "
+                  "`conform` run it to find out.",
+              .title = "No rule is known",
+              .condition =
+                  "The runtime was measured on float32 nodes that the text accepts, and this is "
+                  "none. Or its answers there follow no rule that was found.",
+              .remedy = "Run the model with `poolproof-onnx verify --on`."};
   }
   return {};
 }

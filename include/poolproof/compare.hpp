@@ -68,8 +68,9 @@ constexpr Outcome other_shape(const Plan& expected, const Plan& actual, const Sh
   const int leading = expected.input_shape().size() - expected.spatial_rank();
   int first = 0;
   while (first < min(a.size(), b.size()) && a[first] == b[first]) ++first;
+  const bool is_spatial = first >= leading && first - leading < expected.spatial_rank();
   return {Verdict::shape, blame(expected, actual, Verdict::shape, Cause::other_shape),
-          first >= leading ? first - leading : -1};
+          is_spatial ? first - leading : -1};
 }
 
 /// A maximum that starts at an integer type's lowest value takes no tap of that value.
@@ -98,6 +99,10 @@ constexpr Outcome compare_pools(const Plan& expected, const Plan& actual) {
   if (const Cause cause = other_reduction(a, b);
       cause != Cause::none && found.verdict != Verdict::windows) {
     return {Verdict::windows, cause, 0, Dims::repeat(a.rank, 0)};
+  }
+  if (found.verdict == Verdict::identical && actual.shows(Cause::indices_by_plane) &&
+      a.indexing != Indexing::none && !expected.shows(Cause::indices_by_plane)) {
+    return {Verdict::windows, Cause::indices_by_plane, 0, Dims::repeat(a.rank, 0)};
   }
   if (found.verdict == Verdict::identical) {
     const bool exact = expected.promise() == Promise::bits && actual.promise() == Promise::bits;
@@ -147,6 +152,8 @@ constexpr Outcome compare_unpooling(const Plan& expected, const Plan& actual) {
 
 /// Requires plans of one operation on one input shape.
 constexpr Outcome compare_plans(const Plan& expected, const Plan& actual) {
+  if (!actual.check_has_shape()) return {Verdict::unknown, actual.doubt()};
+  if (!expected.check_has_shape()) return {Verdict::unknown, expected.doubt()};
   const Shape a = expected.output_shape();
   const Shape b = actual.output_shape();
   if (a != b && actual.doubt() != Cause::contradictory_text) {

@@ -222,6 +222,18 @@ inline Status widen(std::optional<ShapeRange>& hull, const Shape& shape) {
 
 }  // namespace detail
 
+/// The target for a model that leaves open the spatial axes which vary in `input`. The
+/// functions below answer for it, since some runtimes read such a model otherwise.
+[[nodiscard]] constexpr Target target_for_range(Target target, const Layer& layer,
+                                                const ShapeRange& input) {
+  const int rank = layer.dialect() == Dialect::torch ? layer.spatial_rank() : input.min.size() - 2;
+  const int first = std::max(input.min.size() - rank, 0);
+  for (int a = first; a < std::min(input.min.size(), input.max.size()); ++a) {
+    if (input.min[a] != input.max[a]) target = target.with_dynamic_axis(a - first);
+  }
+  return target;
+}
+
 /// Compares what two targets make of one layer at every shape of `input`. Any axis may vary.
 ///
 /// It fails with the expected side's error if that accepts no shape of the range, and as
@@ -233,11 +245,13 @@ inline Status widen(std::optional<ShapeRange>& hull, const Shape& shape) {
                                                                 Format format = {}) {
   const Result<detail::SizeGrid> grid = detail::size_grid(layer, input, expected, actual, format);
   POOLPROOF_TRY(grid);
+  const Target baseline = target_for_range(expected, layer, input);
+  const Target dynamic = target_for_range(actual, layer, input);
   detail::RangeSurvey survey(*grid);
   detail::Rejections rejections;
   for (std::size_t cell = 0; cell < grid->cells(); ++cell) {
     const Shape shape = grid->smallest_shape(cell);
-    const Result<Comparison> comparison = compare(layer, shape, expected, actual, format);
+    const Result<Comparison> comparison = compare(layer, shape, baseline, dynamic, format);
     if (comparison) {
       survey.add(cell, element_count(shape), *comparison);
     } else {
@@ -266,19 +280,20 @@ inline Status widen(std::optional<ShapeRange>& hull, const Shape& shape) {
                                                      const Target& target, Format format = {}) {
   const Result<detail::SizeGrid> grid = detail::size_grid(layer, input, target, target, format);
   POOLPROOF_TRY(grid);
+  const Target dynamic = target_for_range(target, layer, input);
   std::vector<bool> accepted(grid->cells());
   detail::Rejections rejections;
   for (std::size_t cell = 0; cell < grid->cells(); ++cell) {
-    const Result<Plan> planned = plan(layer, grid->smallest_shape(cell), target, format);
+    const Result<Plan> planned = plan(layer, grid->smallest_shape(cell), dynamic, format);
     if (!planned) POOLPROOF_TRY(rejections.add(planned.error()));
     accepted[cell] = planned.ok();
   }
   // An output size follows from its own axis alone, and is monotonic within a class.
   std::optional<ShapeRange> hull;
   for (const Shape& shape : grid->class_ends(accepted)) {
-    const Result<Plan> planned = plan(layer, shape, target, format);
-    POOLPROOF_TRY(planned);
-    POOLPROOF_TRY(detail::widen(hull, planned->output_shape()));
+    const Result<Shape> output = output_shape(layer, shape, dynamic, format);
+    POOLPROOF_TRY(output);
+    POOLPROOF_TRY(detail::widen(hull, *output));
   }
   if (!hull) return rejections.reason();
   return *hull;

@@ -66,7 +66,7 @@ inline Result<Version> read_version(std::string_view text) {
     const std::size_t dot = rest.find('.');
     const std::size_t end = part == &version.patch ? rest.find_first_not_of("0123456789") : dot;
     const Index number = to_integer(rest.substr(0, end)).value_or(-1);
-    if (number < 0 || number > 9999) {
+    if (number < 0 || number > 99999999) {
       return invalid({"target"}, " has the version ", in_quotes(text),
                      ", but needs numbers such as 1.23.2");
     }
@@ -75,6 +75,40 @@ inline Result<Version> read_version(std::string_view text) {
     rest.remove_prefix(dot + 1);
   }
   return version;
+}
+
+/// Whether `word` is a runtime's name and more, as in NAME-gpu.
+inline bool is_variant_of(std::string_view word, const RuntimeInfo& info) {
+  const auto extends = [&](std::string_view known) {
+    return word.starts_with(known) && word.find_first_of("-_:/+.[( ", known.size()) == known.size();
+  };
+  return extends(info.name) || std::any_of(info.aliases.begin(), info.aliases.end(), extends);
+}
+
+/// Only a slip of the pen gets a suggestion: another runtime, or another back end of a known one,
+/// does not behave as the one whose name is nearest.
+inline Error unknown_target(std::string_view text, const std::string& word) {
+  std::vector<std::string> names;
+  std::string known;
+  for (const Target& runtime : known_runtimes()) {
+    const RuntimeInfo& info = runtime_info(runtime);
+    names.emplace_back(info.name);
+    if (is_variant_of(word, info) && !info.scope.empty())
+      known = std::string("Those for ").append(info.title).append(" are for ").append(info.scope);
+  }
+  const bool is_other = !known.empty() || word.ends_with("provider") ||
+                        std::ranges::count(unmodelled_runtimes, word) > 0;
+  const auto is_near = [&](const std::string& name) {
+    return edit_distance(std::string_view(word).substr(0, 64), name) <=
+               (name.size() > 4 ? 2U : 1U) ||
+           (word.size() >= 3 && name.starts_with(word));
+  };
+  if (word.empty() || (!is_other && std::any_of(names.begin(), names.end(), is_near)))
+    return invalid({"target"}, " ", in_quotes(text), " is not known", suggestion(word, names));
+  for (std::size_t i = 0, count = known.empty() ? names.size() : 0; i < count; ++i)
+    known.append(i == 0 ? "It has " : ", ").append(names[i]);
+  return invalid({"target"}, " ", in_quotes(text), " is not known: poolproof has no rules for it. ",
+                 known, ". The conformance suite (poolproof conform) measures any other");
 }
 
 }  // namespace detail
@@ -133,24 +167,40 @@ inline Result<Version> read_version(std::string_view text) {
   POOLPROOF_TRY(detail::check_length("target", text));
   const std::size_t at = text.find_first_of("@=");
   const std::string word = detail::lower(detail::trim(text.substr(0, at)));
-  std::vector<std::string> names;
   for (const Target& runtime : known_runtimes()) {
     const RuntimeInfo& info = runtime_info(runtime);
     const bool is_alias =
         std::find(info.aliases.begin(), info.aliases.end(), word) != info.aliases.end();
-    if (names.emplace_back(info.name) != word && !is_alias) continue;
+    if (info.name != word && !is_alias) continue;
     if (at == std::string_view::npos) return runtime;
     if (info.kind == RuntimeKind::specification) {
       return detail::invalid({"target"}, " is ", detail::in_quotes(text),
                              ", but the specification has opsets and no versions");
     }
     const std::size_t start = at + (text.substr(at).starts_with("==") ? 2 : 1);
-    const Result<Version> version = detail::read_version(detail::trim(text.substr(start)));
+    std::string_view number = detail::trim(text.substr(start));
+    if (number.starts_with(info.version_prefix)) number.remove_prefix(info.version_prefix.size());
+    const Result<Version> version = detail::read_version(number);
     POOLPROOF_TRY(version);
     return Target(runtime.framework(), *version);
   }
-  return detail::invalid({"target"}, " ", detail::in_quotes(text), " is not known",
-                         detail::suggestion(word, names));
+  return detail::unknown_target(text, word);
+}
+
+/// The same, where `all` stands for `every_target()`.
+[[nodiscard]] inline Result<std::vector<Target>> parse_targets(std::string_view text) {
+  if (detail::lower(detail::trim(text)) == "all") return every_target();
+  const Result<Target> target = parse_target(text);
+  POOLPROOF_TRY(target);
+  return std::vector{*target};
+}
+
+/// `target` for the node that `text` spells, which a `Layer` cannot tell from one that has its
+/// defaults written out.
+[[nodiscard]] inline Target target_for_text(const Target& target, std::string_view text) {
+  const Result<detail::Call> call = detail::read_call(text);
+  return target.with_default_omitted(call && call->function.ends_with("AveragePool") &&
+                                     text.find("count_include_pad") == std::string_view::npos);
 }
 
 /// Reads the value of an `auto_pad` attribute, such as `SAME_UPPER`. Empty text is `NOTSET`.

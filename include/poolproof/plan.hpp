@@ -82,7 +82,16 @@ class Plan {
     for (int i = 0; i < spatial_rank() && i < provenance_.inferred_rank; ++i) {
       shape.push_back(along(i).output);
     }
+    if (provenance_.extra_axis) shape.push_back(1);
     return shape;
+  }
+
+  /// Fails where not even the target's output shape is known. `output_shape` then lacks the spatial
+  /// axes, and the windows mean nothing.
+  [[nodiscard]] constexpr Status check_has_shape() const {
+    if (provenance_.has_shape) return {};
+    return Error(ErrorKind::unsupported, doubt(), "target",
+                 "target has no output that can be predicted. ", describe(doubt()));
   }
 
   [[nodiscard]] constexpr Index output_channels() const {
@@ -197,6 +206,7 @@ class Plan {
   /// The same, with the reason if they do not.
   [[nodiscard]] constexpr Status check_has_values() const {
     if (has_values()) return {};
+    POOLPROOF_TRY(check_has_shape());
     if (operation() == Operation::conv) {
       return Error::unsupported({"layer"},
                                 " is a forward convolution, for which poolproof has sizes only");
@@ -288,6 +298,16 @@ struct PlanAccess {
   static constexpr Provenance& provenance(Plan& plan) { return plan.provenance_; }
   static constexpr void drop_batch_axis(Plan& plan) { plan.batched_ = false; }
 };
+
+/// A plan for the same layer and input that says nothing of the output.
+constexpr Plan without_rule(Plan plan) {
+  Provenance& known = PlanAccess::provenance(plan);
+  known = {Evidence::assumed, Promise::shape};
+  known.doubt = Cause::no_rule;
+  known.inferred_rank = 0;
+  known.has_shape = false;
+  return plan;
+}
 
 }  // namespace detail
 }  // namespace poolproof

@@ -5,6 +5,7 @@
 
 #include <optional>
 #include <string>
+#include <vector>
 
 #include <poolproof/rewrite_types.hpp>
 #include <poolproof/rewrites/catalogue.hpp>
@@ -26,9 +27,7 @@ namespace poolproof {
 [[nodiscard]] inline Result<Rewrite> rewrite(const Layer& layer, const ShapeRange& input,
                                              const Target& target,
                                              const RewriteOptions& options = {}) {
-  const auto problem = detail::rewrites::make_problem(layer, input, target, options);
-  POOLPROOF_TRY(problem);
-  return detail::rewrites::solve(*problem);
+  return detail::rewrites::solve(layer, input, {target}, options);
 }
 
 /// The same for one shape.
@@ -36,6 +35,17 @@ namespace poolproof {
                                              const Target& target,
                                              const RewriteOptions& options = {}) {
   return rewrite(layer, ShapeRange{input, input}, target, options);
+}
+
+/// One rewrite that holds on every one of `targets`, which must have the same opset. Where there is
+/// none, the error names a target that has none, or two that cannot both be served.
+[[nodiscard]] inline Result<Rewrite> rewrite_for_all(const Layer& layer, const ShapeRange& input,
+                                                     const std::vector<Target>& targets,
+                                                     const RewriteOptions& options = {}) {
+  Result<Rewrite> found = detail::rewrites::solve(layer, input, targets, options);
+  if (found || targets.size() < 2 || !found.error().message().starts_with("no rewrite"))
+    return found;
+  return detail::rewrites::blame_targets(layer, input, targets, options, found.error());
 }
 
 /// Whether `target` folds a zero Pad into `pool`, and so changes the answer at some size.
@@ -48,7 +58,7 @@ namespace poolproof {
                                                   DType dtype = DType::float32,
                                                   const std::optional<Target>& expected = {},
                                                   bool nonnegative_inputs = false) {
-  auto problem = detail::rewrites::make_problem(pool, input, target,
+  auto problem = detail::rewrites::make_problem(pool, input, {target},
                                                 {.dtype = dtype,
                                                  .zero_pad = zero_pad,
                                                  .expected = expected,
@@ -84,7 +94,12 @@ namespace poolproof {
 /// Nodes that copy "X" to "Y", for any element type. In front of a pool,
 /// they keep it from being fused with a Pad or a DequantizeLinear.
 [[nodiscard]] inline Result<Rewrite> pad_barrier(const Target& target) {
-  return detail::rewrites::pad_barrier(target);
+  return detail::rewrites::pad_barrier({target});
+}
+
+/// The same for several targets.
+[[nodiscard]] inline Result<Rewrite> pad_barrier_for_all(const std::vector<Target>& targets) {
+  return detail::rewrites::pad_barrier(targets);
 }
 
 /// A line with the name, the label and the description, then an indented line for each node. The

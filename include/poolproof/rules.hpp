@@ -26,6 +26,12 @@ namespace poolproof {
 
 namespace detail {
 
+/// The target for the model that a layer ends up in.
+constexpr Target target_for(const Layer& layer, const Target& target) {
+  const bool is_exported = layer.dialect() == Dialect::torch && !target.has_producer();
+  return is_exported ? target.with_producer(torch_producer) : target;
+}
+
 /// Requires a checked input with a batch axis; `batched` says whether the caller's had one.
 constexpr Result<Plan> plan_unquantized(const Layer& layer, const Shape& input,
                                         const Target& target, Format format, bool batched = true) {
@@ -35,7 +41,8 @@ constexpr Result<Plan> plan_unquantized(const Layer& layer, const Shape& input,
   const Result<Layer> translated =
       layer.dialect() == Dialect::onnx ? to_torch(layer, input) : onnx_layer_for(layer, input);
   POOLPROOF_TRY(translated);
-  return runtime.plan({*translated, input, target, format, batched});
+  const Target exported = target_for(layer, target);
+  return runtime.plan({*translated, input, exported, format, batched, &layer});
 }
 
 /// Where no kernel of the runtime's own takes it, a quantised layer is its float node between
@@ -61,6 +68,7 @@ constexpr Result<Plan> plan_quantized(const Layer& layer, const Shape& input, co
     }
     planned = plan_unquantized(parts.pool, input, target, real);
     if (*planned) PlanAccess::pool_to_change(**planned).quantizer = *quantizer;
+    if (*planned && runtime.info.float32_only) planned = without_rule(**planned);
   }
   if (*planned) PlanAccess::pool_to_change(**planned).format = format;
   return *planned;
@@ -133,6 +141,7 @@ constexpr Status finish(Plan& plan, const Layer& layer, bool batched, const Targ
                                                    const Target& target, Format format = {}) {
   const Result<Plan> planned = plan(layer, input, target, format);
   POOLPROOF_TRY(planned);
+  POOLPROOF_TRY(planned->check_has_shape());
   return planned->output_shape();
 }
 

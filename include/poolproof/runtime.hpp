@@ -71,6 +71,13 @@ struct RuntimeInfo {
   std::span<const CauseRemark> remarks{};
   /// The formulas to show for a ConvTranspose whose evidence is `reported`.
   std::span<const ReportedFormula> reported_formulas{};
+
+  /// Which of its back ends and settings the rules are for, such as "its CPU provider".
+  std::string_view scope{};
+  /// Whether its rules cover float32 alone. Other types and quantised layers are `unknown` there.
+  bool float32_only = false;
+  /// What its package puts in front of a release's number.
+  std::string_view version_prefix{};
 };
 
 }  // namespace poolproof

@@ -21,6 +21,13 @@ enum class Framework : std::uint8_t {
   onnx_inference,  ///< The onnx package's shape inference. Sizes only.
   onnxruntime,     ///< ONNX Runtime's CPU provider on x86-64.
   tensorrt,        ///< TensorRT's documented formulas and its ONNX parser. Sizes only; never run.
+  openvino,        ///< OpenVINO's CPU device, at float32 precision.
+  opencv,          ///< OpenCV's DNN module, with its default engine.
+  mnn,             ///< MNN's converter and CPU back end.
+  ncnn,            ///< ncnn on the CPU, behind the converter pnnx.
+  tract,           ///< tract.
+  tvm,             ///< TVM's Relax front end, compiled for the CPU.
+  tensorrt_rtx,    ///< TensorRT-RTX's parser and builder. Sizes only.
 };
 
 /// A release number. Parts left out stand for the newest known: `{8}` is the last 8.x.
@@ -50,7 +57,11 @@ inline constexpr int default_opset = 18;
 /// The newest opset whose text poolproof has been checked against. Later ones are `assumed`.
 inline constexpr int newest_opset = 29;
 
-/// A framework at one version, with the opset and optimiser setting that it runs under.
+/// The `producer_name` that PyTorch's exporters write.
+inline constexpr std::string_view torch_producer = "pytorch";
+
+/// A framework at one version, with its optimiser setting and what it reads of the model around a
+/// node, such as the opset.
 class Target {
  public:
   /// PyTorch.
@@ -68,6 +79,27 @@ class Target {
   }
   [[nodiscard]] static constexpr Target tensorrt(Version version = {}) {
     return Target(Framework::tensorrt, version);
+  }
+  [[nodiscard]] static constexpr Target openvino(Version version = {}) {
+    return Target(Framework::openvino, version);
+  }
+  [[nodiscard]] static constexpr Target opencv(Version version = {}) {
+    return Target(Framework::opencv, version);
+  }
+  [[nodiscard]] static constexpr Target mnn(Version version = {}) {
+    return Target(Framework::mnn, version);
+  }
+  [[nodiscard]] static constexpr Target ncnn(Version version = {}) {
+    return Target(Framework::ncnn, version);
+  }
+  [[nodiscard]] static constexpr Target tract(Version version = {}) {
+    return Target(Framework::tract, version);
+  }
+  [[nodiscard]] static constexpr Target tvm(Version version = {}) {
+    return Target(Framework::tvm, version);
+  }
+  [[nodiscard]] static constexpr Target tensorrt_rtx(Version version = {}) {
+    return Target(Framework::tensorrt_rtx, version);
   }
 
   /// The same target for a model of another opset.
@@ -92,11 +124,53 @@ class Target {
     return copy;
   }
 
+  /// The same target for a model with this `producer_name`. Unless it is given, a PyTorch layer is
+  /// in a model of "pytorch", and an ONNX node in one without a name.
+  [[nodiscard]] constexpr Target with_producer(std::string_view producer) const {
+    Target copy = *this;
+    copy.has_producer_ = true;
+    copy.from_torch_ = producer == torch_producer;
+    return copy;
+  }
+
+  /// The same target for an AveragePool whose count_include_pad is left out, and not written as 0.
+  [[nodiscard]] constexpr Target with_default_omitted(bool omitted) const {
+    Target copy = *this;
+    copy.default_omitted_ = omitted;
+    return copy;
+  }
+
+  /// The same target for a model that leaves the size of spatial `axis` open. The functions that
+  /// take a range of shapes set it for each axis that varies.
+  [[nodiscard]] constexpr Target with_dynamic_axis(int axis) const {
+    Target copy = *this;
+    if (axis >= 0 && axis < 3) copy.dynamic_[axis] = true;
+    return copy;
+  }
+
   [[nodiscard]] constexpr Framework framework() const { return framework_; }
   [[nodiscard]] constexpr Version version() const { return version_; }
   [[nodiscard]] constexpr int opset() const { return opset_; }
   [[nodiscard]] constexpr bool optimize() const { return optimize_; }
   [[nodiscard]] constexpr bool blocked_channels() const { return blocked_channels_; }
+  [[nodiscard]] constexpr bool has_producer() const { return has_producer_; }
+  /// Whether the producer is `torch_producer`. No runtime tells other names apart.
+  [[nodiscard]] constexpr bool is_from_torch() const { return from_torch_; }
+  [[nodiscard]] constexpr bool default_omitted() const { return default_omitted_; }
+  [[nodiscard]] constexpr bool is_dynamic(int axis) const {
+    return axis >= 0 && axis < 3 && dynamic_[axis];
+  }
+  [[nodiscard]] constexpr bool is_dynamic() const {
+    return dynamic_[0] || dynamic_[1] || dynamic_[2];
+  }
+
+  /// Another runtime or release, for the same model and settings.
+  [[nodiscard]] constexpr Target with_runtime(Framework framework, Version version = {}) const {
+    Target copy = *this;
+    copy.framework_ = framework;
+    copy.version_ = version;
+    return copy;
+  }
 
   friend constexpr bool operator==(const Target&, const Target&) = default;
 
@@ -106,6 +180,10 @@ class Target {
   int opset_ = default_opset;
   bool optimize_ = true;
   bool blocked_channels_ = false;
+  bool has_producer_ = false;
+  bool from_torch_ = false;
+  bool default_omitted_ = false;
+  bool dynamic_[3] = {};
 };
 
 /// The spelling on the command line, such as "onnx-inference".
@@ -121,6 +199,20 @@ class Target {
       return "onnxruntime";
     case Framework::tensorrt:
       return "tensorrt";
+    case Framework::openvino:
+      return "openvino";
+    case Framework::opencv:
+      return "opencv";
+    case Framework::mnn:
+      return "mnn";
+    case Framework::ncnn:
+      return "ncnn";
+    case Framework::tract:
+      return "tract";
+    case Framework::tvm:
+      return "tvm";
+    case Framework::tensorrt_rtx:
+      return "tensorrt-rtx";
   }
   return {};
 }

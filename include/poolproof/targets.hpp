@@ -22,13 +22,11 @@ namespace poolproof {
   return runtimes;
 }
 
-/// The listed releases of a target's runtime, oldest first, at its opset and optimiser setting. A
+/// The listed releases of a target's runtime, oldest first, with its other settings. A
 /// runtime that lists none is one target without a version.
 [[nodiscard]] inline std::vector<Target> releases_of(const Target& runtime) {
   const auto at = [&](Version version) {
-    return Target(runtime.framework(), version)
-        .with_opset(runtime.opset())
-        .with_optimize(runtime.optimize());
+    return runtime.with_runtime(runtime.framework(), version);
   };
   if (!runtime_info(runtime).lists_releases) return {at({})};
   std::vector<Target> targets;
@@ -36,22 +34,29 @@ namespace poolproof {
   return targets;
 }
 
-/// The releases of every runtime that is listed by default: PyTorch, the specification, its shape
-/// inference and the runtimes that read ONNX, in that order. The list grows with later releases.
-[[nodiscard]] inline std::vector<Target> known_targets(int opset = default_opset,
-                                                       bool optimize = true) {
+/// The releases of every runtime, in the order of `known_runtimes`.
+[[nodiscard]] inline std::vector<Target> every_target(int opset = default_opset,
+                                                      bool optimize = true) {
   std::vector<Target> targets;
   for (const Target& runtime : known_runtimes()) {
-    if (!runtime_info(runtime).by_default) continue;
     for (const Target& target : releases_of(runtime.with_opset(opset).with_optimize(optimize)))
       targets.push_back(target);
   }
   return targets;
 }
 
+/// Those of them that are listed by default: PyTorch, the specification, its shape inference and
+/// two runtimes that read ONNX, in that order. Later releases add versions to it, and no runtime.
+[[nodiscard]] inline std::vector<Target> known_targets(int opset = default_opset,
+                                                       bool optimize = true) {
+  std::vector<Target> targets = every_target(opset, optimize);
+  std::erase_if(targets, [](const Target& target) { return !runtime_info(target).by_default; });
+  return targets;
+}
+
 /// Whether a target takes the plainest of nodes at its opset.
 [[nodiscard]] constexpr bool loads_opset(const Target& target) {
-  return plan(onnx::MaxPool{.kernel_shape = 1}, {1, 1, 1}, target).ok();
+  return plan(onnx::MaxPool{.kernel_shape = 1, .strides = 1}, {1, 1, 1}, target).ok();
 }
 
 /// Whether a target's optimiser can fold a Pad into a pool. `pad_fusion` tells when it does.

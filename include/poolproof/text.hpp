@@ -164,7 +164,7 @@ inline std::string difference_text(const Comparison& c, const std::string& here,
   }
   if (c.verdict() != Verdict::windows || c.cause() == Cause::empty_window ||
       c.cause() == Cause::lp_signed_powers || c.cause() == Cause::index_lost ||
-      a.operation() == Operation::max_unpool)
+      c.cause() == Cause::indices_by_plane || a.operation() == Operation::max_unpool)
     return {};
   if (a.norm() != b.norm())
     return "The order of the norm is " + both(real_text(*a.norm()), real_text(*b.norm()));
@@ -181,6 +181,8 @@ inline std::string difference_text(const Comparison& c, const std::string& here,
     return witness_text(c) + " reads " + noun.substr(0, noun.size() - (one ? 1 : 0)) + " " +
            both(reads(a), reads(b));
   }
+  if (a.dilation() != b.dilation())
+    return "The dilation is " + both(join(a.dilation(), "x"), join(b.dilation(), "x"));
   const auto begin = [&](const Plan& plan) {
     return std::to_string(plan.margins(axis).value_or(Margins{}).begin);
   };

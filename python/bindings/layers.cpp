@@ -1,8 +1,10 @@
 // Layer and Target, and shapes as text.
 
+#include <optional>
 #include <string>
 #include <vector>
 
+#include <nanobind/stl/optional.h>
 #include <nanobind/stl/vector.h>
 
 #include <poolproof/attributes.hpp>
@@ -75,9 +77,7 @@ void make_value(nb::class_<T>& type) {
             if (!nb::isinstance<T>(other)) return false;
             const T& that = nb::cast<const T&>(other);
             if constexpr (std::same_as<T, Target>) {
-              if (self.opset() != that.opset() || self.optimize() != that.optimize() ||
-                  self.blocked_channels() != that.blocked_channels())
-                return false;
+              if (self.with_runtime(that.framework(), that.version()) != that) return false;
             }
             return to_string(self) == to_string(that);
           },
@@ -141,28 +141,40 @@ void bind_layer(nb::module_& module) {
           "input"_a, "The PyTorch layer with this node's attributes, at this input shape.");
 }
 
+/// Runtimes tell only PyTorch's name from the others.
+std::optional<std::string_view> producer_of(const Target& target) {
+  if (!target.has_producer()) return {};
+  return target.is_from_torch() ? torch_producer : "";
+}
+
 void bind_target(nb::module_& module) {
   nb::class_<Target> target(module, "Target", "Whose rules to follow.");
   make_value(target);
   target
       .def(
           "__init__",
-          [](Target* self, std::string_view text, int opset, bool optimize) {
+          [](Target* self, std::string_view text, int opset, bool optimize,
+             std::optional<std::string_view> producer) {
             new (self) Target(parse_target(text)->with_opset(opset).with_optimize(optimize));
+            if (producer) *self = self->with_producer(*producer);
           },
           "text"_a, nb::kw_only(), "opset"_a = default_opset, "optimize"_a = true,
+          "producer"_a.none() = nb::none(),
           "Reads a runtime's name, and its version after `@`: `torch@2.13`. See `known_targets`.")
       .def("__repr__",
            [](const Target& self) {
-             return nb::str("Target({!r}, opset={}, optimize={})")
-                 .format(to_string(self), self.opset(), self.optimize());
+             const std::optional<std::string_view> producer = producer_of(self);
+             return nb::str("Target({!r}, opset={}, optimize={}{})")
+                 .format(to_string(self), self.opset(), self.optimize(),
+                         producer ? nb::str(", producer={!r}").format(*producer) : nb::str(""));
            })
       .def("__reduce__",
            [](const Target& self) {
              const nb::object make =
                  nb::module_::import_("functools")
                      .attr("partial")(nb::type<Target>(), "opset"_a = self.opset(),
-                                      "optimize"_a = self.optimize());
+                                      "optimize"_a = self.optimize(),
+                                      "producer"_a = producer_of(self));
              return recipe(make, nb::make_tuple(to_string(self)));
            })
       .def_prop_ro(
@@ -173,6 +185,13 @@ void bind_target(nb::module_& module) {
           "`torch` or `onnx`: the layers that it reads.")
       .def_prop_ro("opset", &Target::opset, "The opset of the model that it runs.")
       .def_prop_ro("optimize", &Target::optimize, "Whether its graph optimiser is on.")
+      .def_prop_ro("producer", producer_of,
+                   "`pytorch`; empty for any other producer; None if none was given.")
+      .def_prop_ro(
+          "scope", [](const Target& self) { return runtime_info(self).scope; },
+          "Which of the runtime's back ends and settings the rules are for.")
+      .def("with_producer", &Target::with_producer, "producer"_a,
+           "The same target for a model with this `producer_name`.")
       .def("with_opset", &Target::with_opset, "opset"_a, "The same target at another opset.")
       .def("with_optimize", &Target::with_optimize, "optimize"_a,
            "The same target with its optimiser on or off.");
@@ -186,7 +205,24 @@ void bind_layers(nb::module_& module) {
   module.attr("default_opset") = default_opset;
   module.attr("max_dynamic_extent") = max_dynamic_extent;
   module.def("known_targets", known_targets, "opset"_a = default_opset, "optimize"_a = true,
-             "Every target that poolproof knows, oldest version first.");
+             "The targets that are listed by default, oldest version first.");
+  module.def("every_target", every_target, "opset"_a = default_opset, "optimize"_a = true,
+             "The releases of every runtime, oldest version first.");
+  module.def(
+      "parse_targets", [](std::string_view text) { return parse_targets(text).value(); }, "text"_a);
+  module.def("target_for_text", target_for_text, "target"_a, "text"_a);
+  module.def("with_default_omitted", &Target::with_default_omitted, "target"_a, "omitted"_a);
+  module.def(
+      "is_runtime",
+      [](const Target& target) { return runtime_info(target).kind == RuntimeKind::implementation; },
+      "target"_a);
+  module.def(
+      "is_float32_only", [](const Target& target) { return runtime_info(target).float32_only; },
+      "target"_a);
+  module.def(
+      "has_optimizer", [](const Target& target) { return runtime_info(target).has_optimizer; },
+      "target"_a);
+  module.def("title", [](const Target& target) { return runtime_info(target).title; }, "target"_a);
   module.def("default_runtime", default_runtime);
   module.def("default_inference", default_inference);
   module.def("with_blocked_channels", &Target::with_blocked_channels, "target"_a, "blocked"_a);

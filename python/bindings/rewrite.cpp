@@ -77,7 +77,9 @@ void bind_pad_fusion(nb::module_& module) {
       "pool"_a, "input"_a, "zero_pad"_a, "target"_a, "dtype"_a, "expected"_a,
       "nonnegative_inputs"_a);
   module.def(
-      "pad_barrier", [](const Target& target) { return pad_barrier(target).value(); }, "target"_a);
+      "pad_barrier",
+      [](const std::vector<Target>& targets) { return pad_barrier_for_all(targets).value(); },
+      "targets"_a);
 }
 
 }  // namespace
@@ -87,15 +89,16 @@ void bind_rewrite(nb::module_& module) {
   bind_pad_fusion(module);
   module.def(
       "rewrite",
-      [](const Layer& layer, const ShapeRange& input, const Target& target, bool exact,
-         std::string_view dtype, bool bias, const Dims& zero_pad, bool finite_inputs, bool portable,
-         const std::optional<Target>& expected, bool nonnegative_inputs, bool any_float_type) {
+      [](const Layer& layer, const ShapeRange& input, const std::vector<Target>& targets,
+         bool exact, std::string_view dtype, bool bias, const Dims& zero_pad, bool finite_inputs,
+         bool portable, const std::optional<Target>& expected, bool nonnegative_inputs,
+         bool any_float_type) {
         const RewriteOptions options{exact,    *parse_dtype(dtype), bias,
                                      zero_pad, finite_inputs,       portable,
                                      expected, nonnegative_inputs,  any_float_type};
-        return rewrite(layer, input, target, options).value();
+        return rewrite_for_all(layer, input, targets, options).value();
       },
-      "layer"_a, "input"_a, "target"_a, "exact"_a, "dtype"_a, "bias"_a, "zero_pad"_a,
+      "layer"_a, "input"_a, "targets"_a, "exact"_a, "dtype"_a, "bias"_a, "zero_pad"_a,
       "finite_inputs"_a, "portable"_a, "expected"_a.none(), "nonnegative_inputs"_a,
       "any_float_type"_a);
 }

@@ -4,7 +4,7 @@ from importlib import import_module as _import_module
 from types import ModuleType as _ModuleType
 
 from poolproof import _core
-from poolproof._core import Layer, Target, known_targets
+from poolproof._core import Layer, Target, every_target, known_targets
 from poolproof._diff import Diff, diff
 from poolproof._error import Error
 from poolproof._explain import Explanation, TargetAnswer, explain
@@ -57,6 +57,7 @@ __all__ = [
     "conv_transpose2d",
     "conv_transpose3d",
     "diff",
+    "every_target",
     "explain",
     "get_num_threads",
     "known_targets",

@@ -1,13 +1,23 @@
 """Compares a layer in its own framework with what other targets make of it."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from poolproof import _core
 from poolproof._core import Layer, Target
 from poolproof._error import Error
-from poolproof._shapes import ShapeLike, as_range, as_target, dtype_name, known_sizes, layer_text
+from poolproof._shapes import (
+    ShapeLike,
+    TargetsLike,
+    as_range,
+    as_target,
+    as_targets,
+    dtype_name,
+    encodable,
+    known_sizes,
+    layer_text,
+)
 from poolproof._verdicts import Verdict, cause_of, is_finding, verdict_of
 
 
@@ -66,8 +76,9 @@ class Explanation:
 
 
 def _answer(
-    layer: Layer, input: Sequence[int | tuple[int, int]], target: Target, dtype: str
+    layer: Layer, text: str, input: Sequence[int | tuple[int, int]], asked: Target, dtype: str
 ) -> TargetAnswer:
+    target = _core.target_for_text(asked, text)
     own = Target(layer.framework, opset=target.opset)
     found = _core.compare_every_size(layer, input, own, target, dtype)
     comparison = found.representative
@@ -76,7 +87,7 @@ def _answer(
     except Error:
         shape = None
     return TargetAnswer(
-        target=target,
+        target=asked,
         verdict=verdict_of(comparison),
         shape=shape,
         cause=cause_of(comparison, own, target),
@@ -92,37 +103,41 @@ def _answer(
 def explain(
     layer: str | Layer,
     input: ShapeLike,
-    on: str | Target | Iterable[str | Target] | None = None,
+    on: TargetsLike | None = None,
     *,
     weight: Sequence[int] = (),
     opset: int | None = None,
     optimize: bool | None = None,
     dtype: Any = None,
+    producer: str | None = None,
 ) -> Explanation:
     """Says whether each target computes what the layer's own framework does, and if not, why.
 
     Args:
         layer: A call such as `"nn.AvgPool2d(3, 2, 1, ceil_mode=True)"`.
         input: A shape such as `"1x3x?x32..512"` or `(1, 3, None, (32, 512))`.
-        on: One target or several; by default every known one.
+        on: One target, several, or `"all"`; by default `known_targets()`.
         weight: A convolution's weight shape, if the layer does not give it.
         opset: The opset of the ONNX node, if not the target's.
         optimize: Whether the runtime's graph optimiser is on, if not as in the target.
         dtype: The element type, such as `"float16"` or `numpy.float16`. By default
             float32, and 8 bits for a quantised layer.
+        producer: The model's `producer_name`; by default `pytorch` for a PyTorch layer.
 
     Raises:
         poolproof.Error: The layer's own framework does not accept the layer or the shape.
     """
-    layer = Layer(layer_text(layer), weight)
+    text = layer_text(layer)
+    layer = Layer(text, weight)
     sizes, dtype = as_range(input), layer.default_dtype if dtype is None else dtype_name(dtype)
-    if on is None:
-        on = _core.known_targets()
-    listed = [on] if isinstance(on, str | Target) else on
-    targets = [as_target(target, opset=opset, optimize=optimize) for target in listed]
+    targets = as_targets(
+        _core.known_targets() if on is None else on, opset=opset, optimize=optimize
+    )
+    if producer is not None:
+        targets = [target.with_producer(encodable(producer)) for target in targets]
     own = as_target(layer.framework, opset=targets[0].opset if targets else opset)
     return Explanation(
         layer=layer,
         shape=known_sizes(_core.output_range(layer, sizes, own, dtype)),
-        targets=tuple(_answer(layer, sizes, target, dtype) for target in targets),
+        targets=tuple(_answer(layer, text, sizes, target, dtype) for target in targets),
     )

@@ -1,7 +1,7 @@
 """Layers, shapes and targets, from the forms in which callers give them."""
 
 import operator
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from poolproof import _core
@@ -10,6 +10,9 @@ from poolproof._error import Error
 
 # `1x3x?x32..512`, or for each axis a size, a `(min, max)` pair, or None for any size.
 ShapeLike = str | Sequence[int | tuple[int, int] | None]
+
+# One target or several, each as text or a `Target`.
+TargetsLike = str | Target | Iterable[str | Target]
 
 # The attributes of a quantised layer that its node has as inputs, in their order there.
 SCALES = ("x_scale", "x_zero_point", "y_scale", "y_zero_point")
@@ -50,6 +53,17 @@ def as_target(
     if opset is not None:
         target = target.with_opset(opset)
     return target if optimize is None else target.with_optimize(bool(optimize))
+
+
+def as_targets(
+    on: TargetsLike, *, opset: int | None = None, optimize: bool | None = None
+) -> list[Target]:
+    """The same for one or several, where `all` stands for every release of every runtime."""
+    given = [on] if isinstance(on, str | Target) or not isinstance(on, Iterable) else on
+    named = [
+        _core.parse_targets(encodable(each)) if isinstance(each, str) else [each] for each in given
+    ]
+    return [as_target(target, opset=opset, optimize=optimize) for each in named for target in each]
 
 
 def encodable(text: str) -> str:

@@ -9,7 +9,15 @@ import onnx
 from poolproof import _core
 from poolproof._core import Layer, PadFusion, Target
 from poolproof._error import Error
-from poolproof._shapes import ShapeLike, as_range, as_target, dtype_name, encodable
+from poolproof._shapes import (
+    ShapeLike,
+    TargetsLike,
+    as_range,
+    as_target,
+    as_targets,
+    dtype_name,
+    encodable,
+)
 
 __all__ = ["NoRewriteError", "PadFusion", "Rewrite", "pad_fusion", "rewrite"]
 
@@ -124,7 +132,7 @@ class Rewrite:
 def rewrite(
     layer: str | Layer,
     input: ShapeLike,
-    on: str | Target = "onnxruntime",
+    on: TargetsLike = "onnxruntime",
     *,
     opset: int | None = None,
     optimize: bool | None = None,
@@ -143,7 +151,7 @@ def rewrite(
     Args:
         layer: A PyTorch layer or an ONNX node.
         input: A shape such as `"1x3x?x32..512"` or `(1, 3, None, (32, 512))`.
-        on: The target.
+        on: The target, or several that one rewrite has to serve.
         opset: The model's opset, if not the target's.
         optimize: Whether the runtime's optimiser is on, if not as in the target.
         exact: Accept only equal bits.
@@ -162,14 +170,16 @@ def rewrite(
         NoRewriteError: There is no rewrite, or no exact one.
         poolproof.Error: The layer's own framework does not accept the layer or the shape.
     """
-    target = as_target(on, opset=opset, optimize=optimize)
+    targets = as_targets(on, opset=opset, optimize=optimize)
+    if not targets:
+        raise Error("on names no target", attribute="on")
     layer = _layer(layer)
     dtype = layer.default_dtype if dtype is None else dtype
     options = exact, dtype_name(dtype), bias, tuple(zero_pad), finite_inputs, portable
-    baseline = _baseline(expected, target)
+    baseline = _baseline(expected, targets[0])
     try:
         graph = _core.rewrite(
-            layer, as_range(input), target, *options, baseline, nonnegative_inputs, any_float_type
+            layer, as_range(input), targets, *options, baseline, nonnegative_inputs, any_float_type
         )
     except Error as error:
         if error.kind != "unsupported":

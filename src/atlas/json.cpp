@@ -31,7 +31,8 @@ Json json_of(const Example& example) {
   json["baseline"] = to_string(example.expected);
   json["baseline_shape"] = json_of(expected.output_shape());
   json["target"] = to_string(example.actual);
-  json["shape"] = comparison.actual() ? json_of(comparison.actual()->output_shape()) : Json();
+  const bool has_shape = comparison.actual() && comparison.cause() != Cause::no_rule;
+  json["shape"] = has_shape ? json_of(comparison.actual()->output_shape()) : Json();
   json["verdict"] = name(comparison.verdict());
   json["evidence"] = name(comparison.evidence());
   return json;

@@ -100,17 +100,23 @@ class Page {
     return t == 0 || family(atlas_.targets[t]) != family(atlas_.targets[t - 1]) ? "edge" : "";
   }
 
-  void matrix_head() {
+  /// The targets from `first` up to, but not including, `last`.
+  struct Columns {
+    std::size_t first;
+    std::size_t last;
+  };
+
+  void matrix_head(Columns columns) {
     const std::vector<Target>& targets = atlas_.targets;
     out_ << "<thead><tr><th rowspan='2' class='cause'>Cause</th>";
-    for (std::size_t t = 0; t < targets.size(); ++t) {
+    for (std::size_t t = columns.first; t < columns.last; ++t) {
       if (edge(t).empty()) continue;
       const auto alike = [&](const Target& other) { return family(other) == family(targets[t]); };
       out_ << "<th class='edge' colspan='" << std::count_if(targets.begin(), targets.end(), alike)
            << "'>" << family(targets[t]) << "</th>";
     }
     out_ << "</tr><tr class='releases'>";
-    for (std::size_t t = 0; t < targets.size(); ++t) {
+    for (std::size_t t = columns.first; t < columns.last; ++t) {
       out_ << "<th class='" << edge(t) << "'>" << release_label(targets[t]) << "</th>";
     }
     out_ << "</tr></thead>\n";
@@ -132,14 +138,16 @@ class Page {
          << (optimiser ? "*" : "") << "</a>";
   }
 
-  void matrix_row(const Divergence& d, Framework baseline) {
-    const auto first = std::find_if(d.reaches.begin(), d.reaches.end(),
-                                    [&](const Reach& reach) { return reach.baseline == baseline; });
+  void matrix_row(const Divergence& d, Framework baseline, Columns columns) {
+    const auto first = std::find_if(d.reaches.begin(), d.reaches.end(), [&](const Reach& reach) {
+      return reach.baseline == baseline && reach.target >= columns.first &&
+             reach.target < columns.last;
+    });
     if (first == d.reaches.end()) return;
     out_ << "<tr data-cause='" << name(d.cause) << "'><th class='cause' scope='row'><a href='#"
          << name(d.cause) << "'>" << markup_escaped(note(d.cause).title) << "</a></th>";
     auto reach = first;
-    for (std::size_t t = 0; t < atlas_.targets.size(); ++t) {
+    for (std::size_t t = columns.first; t < columns.last; ++t) {
       out_ << "<td class='" << edge(t) << "'>";
       if (reach != d.reaches.end() && reach->baseline == baseline && reach->target == t) {
         matrix_cell(*reach++);
@@ -149,22 +157,32 @@ class Page {
     out_ << "</tr>\n";
   }
 
+  void matrix_table(Columns columns) {
+    out_ << "<div class='scroll'><table class='matrix'>";
+    matrix_head(columns);
+    for (const Framework baseline : baselines) {
+      out_ << "<tbody><tr class='baseline'><th colspan='" << columns.last - columns.first + 1
+           << "'>" << baseline_text(baseline) << "</th></tr>\n";
+      for (const Divergence& divergence : atlas_.divergences)
+        matrix_row(divergence, baseline, columns);
+      out_ << "</tbody>";
+    }
+    out_ << "</table></div>";
+  }
+
+  /// One table would be too wide, so the runtimes that are not listed by default have their own.
   void matrix() {
     out_ << "<p class='key'>A cell names the opsets affected; * means that some need the graph "
          << "optimiser.";
     for (const Target& runtime : known_runtimes()) {
-      const RuntimeInfo& info = runtime_info(runtime);
-      if (info.by_default && !info.caveat.empty()) out_ << ' ' << info.caveat;
+      if (!runtime_info(runtime).caveat.empty()) out_ << ' ' << runtime_info(runtime).caveat;
     }
-    out_ << "</p><div class='scroll'><table id='matrix'>";
-    matrix_head();
-    for (const Framework baseline : baselines) {
-      out_ << "<tbody><tr class='baseline'><th colspan='" << atlas_.targets.size() + 1 << "'>"
-           << baseline_text(baseline) << "</th></tr>\n";
-      for (const Divergence& divergence : atlas_.divergences) matrix_row(divergence, baseline);
-      out_ << "</tbody>";
-    }
-    out_ << "</table></div><p id='nothing' hidden>No cause matches the filter.</p>\n";
+    const auto usual = static_cast<std::size_t>(std::ranges::count_if(
+        atlas_.targets, [](const Target& target) { return runtime_info(target).by_default; }));
+    out_ << "</p><div id='matrix'>";
+    matrix_table({0, usual});
+    matrix_table({usual, atlas_.targets.size()});
+    out_ << "</div><p id='nothing' hidden>No cause matches the filter.</p>\n";
   }
 
   void example(const Divergence& d) {

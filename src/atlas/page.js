@@ -29,7 +29,9 @@ function applyFilter() {
     }
     if (!card.hidden) shown += 1;
   }
-  for (const body of matrix.tBodies) body.hidden = !body.querySelector("[data-cause]:not([hidden])");
+  for (const body of matrix.querySelectorAll("tbody, .scroll")) {
+    body.hidden = !body.querySelector("[data-cause]:not([hidden])");
+  }
   document.getElementById("nothing").hidden = shown > 0;
   form.elements.count.value = `${shown} of ${cards.length} causes`;
 }

@@ -108,7 +108,7 @@ PoolAxis windows_of(const Plan& plan, int axis) {
 }
 
 /// The axis that the comparison names, else the first along which the windows differ, else the last
-/// of those with the longest kernel.
+/// of those with the longest kernel that fits a picture.
 int axis_to_draw(const Comparison& c) {
   const int rank = c.expected().spatial_rank();
   if (c.axis()) return *c.axis();
@@ -117,10 +117,13 @@ int axis_to_draw(const Comparison& c) {
       if (c.expected().window(axis, i) != c.actual()->window(axis, i)) return axis;
     }
   }
+  const auto extent = [&](int axis) {
+    const Index cells = windows_of(c.expected(), axis).extent();
+    return cells <= 16 ? cells : 0;
+  };
   int longest = rank - 1;
   for (int axis = rank - 2; axis >= 0; --axis) {
-    if (windows_of(c.expected(), axis).extent() > windows_of(c.expected(), longest).extent())
-      longest = axis;
+    if (extent(axis) > extent(longest)) longest = axis;
   }
   return longest;
 }
@@ -134,6 +137,8 @@ bool begin_side(Canvas& canvas, const Target& target, const Plan* plan, Cause ca
     instead = "refuses";
   } else if (cause == Cause::contradictory_text) {
     instead = "also gives another size";
+  } else if (plan->doubt() == Cause::no_rule) {
+    instead = "not known";
   } else if (plan->promise() == Promise::shape && !sizes_only) {
     instead = plan->doubt() == Cause::garbage ? "garbage or a crash" : "depends on the CPU";
   } else if (plan->output_shape().size() < plan->input_shape().size()) {
@@ -204,7 +209,8 @@ class WindowPicture {
     Index position[3] = {};
     position[3 - pool.rank + axis_] = i;
     if (pool.empty_is_nan(detail::cell_at(pool, position))) return "no input: NaN";
-    if (pool.reduction != detail::Reduction::maximum) return "no input: 0";
+    if (pool.reduction != detail::Reduction::maximum || pool.empty == detail::Empty::zero)
+      return "no input: 0";
     return pool.start == detail::Start::minus_infinity ? "no input: −inf" : "no input: lowest";
   }
 

@@ -259,7 +259,7 @@ class Sweep {
 
   Divergence divergence(Cause cause) {
     std::vector<Reach> reaches;
-    std::optional<std::tuple<bool, std::ptrdiff_t, int, Rank>> best;
+    std::optional<std::tuple<bool, bool, std::ptrdiff_t, int, Rank>> best;
     std::size_t chosen = 0;
     for (const Framework baseline : baselines) {
       for (std::size_t t = 0; t < atlas_.targets.size(); ++t) {
@@ -267,9 +267,9 @@ class Sweep {
         if (seen.cases.count == 0) continue;
         reaches.push_back(reach(cause, baseline, t, seen));
         const Rank rank = smallest_hit(seen).rank;
-        const std::tuple key(std::get<0>(rank), column_of(baseline),
-                             detail::ranked(reaches.back().example.comparison.evidence()).rank,
-                             rank);
+        const std::tuple key(
+            std::get<0>(rank), !runtime_info(atlas_.targets[t]).by_default, column_of(baseline),
+            detail::ranked(reaches.back().example.comparison.evidence()).rank, rank);
         if (best && *best < key) continue;  // On a tie, the newest release.
         best = key;
         chosen = reaches.size() - 1;
@@ -280,7 +280,7 @@ class Sweep {
             std::move(reaches)};
   }
 
-  Atlas atlas_{.targets = known_targets(), .divergences = {}};
+  Atlas atlas_{.targets = every_target(), .divergences = {}};
   CaseCounter cases_[all_causes.size()];
   std::vector<Sightings> sightings_;
 };

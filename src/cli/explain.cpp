@@ -52,24 +52,40 @@ Result<Question> read_question(const Options& o) {
   POOLPROOF_TRY(format);
   const Result<Target> own = o.targets.applied_to(own_target(*layer));
   POOLPROOF_TRY(own);
-  return Question{with_assumed_weight(*layer, *input), *input, *format, *own, o.exact};
+  return Question{with_assumed_weight(*layer, *input), *input, *format,
+                  target_for_text(*own, o.layer.layer), o.exact};
+}
+
+/// The same runtimes in the model that the options describe.
+std::vector<Target> in_model(std::vector<Target> targets, const Options& o, const Target& own) {
+  for (Target& target : targets)
+    target = target_for_text(own.with_runtime(target.framework(), target.version()), o.layer.layer);
+  return targets;
 }
 
 Result<std::vector<Target>> read_targets(const Options& o, const Target& own) {
-  if (o.on.empty()) return known_targets(own.opset(), own.optimize());
-  std::vector<Target> targets;
+  std::vector<Target> targets = o.on.empty() ? known_targets() : std::vector<Target>{};
   for (const std::string& text : o.on) {
-    const Result<Target> target = o.targets.target(text);
-    POOLPROOF_TRY(target);
-    targets.push_back(*target);
+    const Result<std::vector<Target>> named = parse_targets(text);
+    POOLPROOF_TRY(named);
+    targets.insert(targets.end(), named->begin(), named->end());
   }
-  return targets;
+  return in_model(targets, o, own);
+}
+
+/// Whether the user asked for this target by its name.
+bool is_named(const Target& target, const Options& o) {
+  return std::ranges::any_of(o.on, [&](const std::string& text) {
+    const Result<Target> named = parse_target(text);
+    return named && named->framework() == target.framework();
+  });
 }
 
 Result<ShapeRange> output_on(const Question& q, const Target& target) {
   if (!q.input.is_static()) return output_range(q.layer, q.input, target, q.format);
   const Result<Plan> planned = plan(q.layer, q.input.min, target, q.format);
   POOLPROOF_TRY(planned);
+  if (planned->doubt() == Cause::no_rule) POOLPROOF_TRY(planned->check_has_shape());
   return ShapeRange{planned->output_shape(), planned->output_shape()};
 }
 
@@ -98,6 +114,18 @@ Result<Answer> answer_for(const Question& q, const Target& target) {
   return answer;
 }
 
+/// The targets that are not listed by default, and that give a finding.
+std::vector<Target> others_that_differ(const Options& o, const Question& q) {
+  std::vector<Target> others = in_model(every_target(), o, q.own);
+  std::erase_if(others, [&](const Target& target) {
+    if (runtime_info(target).by_default) return true;
+    const Result<Answer> answer = compare_with(q, target);
+    return !answer || !is_finding(answer->comparison.verdict()) ||
+           answer->comparison.cause() == Cause::no_rule;
+  });
+  return others;
+}
+
 Result<Exit> run(const Options& o) {
   const Result<Question> question = read_question(o);
   POOLPROOF_TRY(question);
@@ -111,7 +139,7 @@ Result<Exit> run(const Options& o) {
     const Result<Answer> answer = answer_for(*question, target);
     if (answer) {
       explanation.answers.push_back(*answer);
-    } else if (o.on.empty() && target != question->own) {
+    } else if (!is_named(target, o) && target.framework() != question->own.framework()) {
       warn(to_string(target) + " is left out: " + std::string(answer.error().message()));
     } else {
       return answer.error();
@@ -120,6 +148,7 @@ Result<Exit> run(const Options& o) {
   if (o.json) {
     print_json(explanation);
   } else {
+    if (o.on.empty()) explanation.others = others_that_differ(o, *question);
     print_text(explanation);
   }
   const bool found = std::ranges::any_of(
@@ -141,8 +170,12 @@ Command explain_command() {
       .arguments = {},
       .run = [o] { return run(*o); }};
   o->layer.add_to(command);
-  command.arguments.push_back({"--on", "TARGET", target_names() + ", ... (default: all)", &o->on});
+  command.arguments.push_back(
+      {"--on", "TARGET",
+       target_names() + ", each with or without @VERSION; or all (default: the first five)",
+       &o->on});
   o->targets.add_to(command);
+  o->targets.add_producer_to(command);
   command.arguments.insert(command.arguments.end(),
                            {{"--exact", "", "Ask for rewrites that give equal bits", &o->exact},
                             {"--strict", "", "Exit with 1 if there is a finding", &o->strict},

@@ -127,6 +127,7 @@ std::string differing_cells(const Comparison& comparison, const std::string& her
   if (!is_wrong_answer(comparison.verdict())) return {};
   // Counting up would show neither signs nor indices.
   if (comparison.cause() == Cause::lp_signed_powers || comparison.cause() == Cause::index_lost ||
+      comparison.cause() == Cause::indices_by_plane ||
       comparison.expected().operation() == Operation::max_unpool)
     return {};
   const Plan expected = comparison.expected().first_image();

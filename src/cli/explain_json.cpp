@@ -43,6 +43,8 @@ Json entry_for(const Question& question, const Answer& answer) {
                 {"evidence", name(answer.evidence)},
                 {"compared", name(comparison.compared())},
                 {"witness", comparison.witness().empty() ? Json() : json_of(comparison.witness())}};
+  if (const std::string_view scope = runtime_info(answer.target).scope; !scope.empty())
+    entry["scope"] = scope;
   entry["rewrite"] = rewrite_of(answer);
   if (answer.fix && !*answer.fix) entry["no_rewrite"] = answer.fix->error().message();
   if (answer.range) {

@@ -3,6 +3,7 @@
 #include <iostream>
 #include <sstream>
 
+#include <poolproof/targets.hpp>
 #include <poolproof/text.hpp>
 
 #include "cli/explain_cells.hpp"
@@ -35,7 +36,9 @@ std::string evidence_text(const Answer& answer) {
     case Evidence::assumed:
       break;
   }
-  return "assumed from a neighbouring version, not run";
+  return answer.comparison.cause() == Cause::no_rule
+             ? "not measured"
+             : "assumed from a neighbouring version, not run";
 }
 
 std::string capitalised(std::string text) {
@@ -161,6 +164,22 @@ void print_group(const Question& question, const Group& group) {
             << group.fix;
 }
 
+/// Says how far a clean verdict reaches.
+void print_scopes(const Explanation& explanation) {
+  std::string text;
+  for (const Target& runtime : known_runtimes()) {
+    const RuntimeInfo& info = runtime_info(runtime);
+    const auto is_clean = [&](const Answer& answer) {
+      return answer.target.framework() == runtime.framework() &&
+             !is_finding(answer.comparison.verdict());
+    };
+    if (info.scope.empty() || std::ranges::none_of(explanation.answers, is_clean)) continue;
+    text += wrapped(
+        std::string("For ").append(info.title).append(", this is about ").append(info.scope) + ".");
+  }
+  if (!text.empty()) std::cout << '\n' << text;
+}
+
 }  // namespace
 
 void print_text(const Explanation& explanation) {
@@ -175,10 +194,15 @@ void print_text(const Explanation& explanation) {
                      "Note: PyTorch numbers indices within each plane, and ONNX over the whole "
                      "tensor. Exporters convert between the two.");
   }
-  if (groups.empty() || !is_finding(groups[0].comparison().verdict())) return;
-  const Shape input = groups[0].comparison().expected().input_shape();
-  std::cout << "\nEvery opset and version, on " << to_string(input) << ":\n"
-            << verdict_table(question, input);
+  print_scopes(explanation);
+  if (!groups.empty() && is_finding(groups[0].comparison().verdict())) {
+    const Shape input = groups[0].comparison().expected().input_shape();
+    std::cout << "\nEvery opset and version, on " << to_string(input) << ":\n"
+              << verdict_table(explanation, input);
+  }
+  if (explanation.others.empty()) return;
+  std::cout << '\n'
+            << wrapped("It also differs on " + names_of(explanation.others) + ": see --on all.");
 }
 
 }  // namespace poolproof::cli

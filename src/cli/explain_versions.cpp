@@ -35,7 +35,8 @@ struct Run {
   }
 };
 
-Entry entry_for(const Question& question, const Shape& input, const Target& target) {
+Entry entry_for(const Question& question, const Shape& input, Target target) {
+  target = target_for_range(target, question.layer, question.input);
   const Result<Comparison> found = compare(question.layer, input, target, question.format);
   if (!found || found->cause() == Cause::opset_too_new || found->cause() == Cause::opset_too_old) {
     return {};
@@ -94,9 +95,19 @@ std::string names_of(const std::vector<Target>& targets) {
   return to_string(targets, ListStyle::names);
 }
 
-std::string verdict_table(const Question& question, const Shape& input) {
+std::string verdict_table(const Explanation& explanation, const Shape& input) {
+  const Question& question = explanation.question;
   constexpr std::size_t column_width = 11;
-  std::vector<Target> targets = known_targets(question.own.opset(), question.own.optimize());
+  std::vector<Target> targets;
+  for (const Target& runtime : known_runtimes()) {
+    const auto is_asked = [&](const Answer& a) {
+      return a.target.framework() == runtime.framework();
+    };
+    if (!runtime_info(runtime).by_default && std::ranges::none_of(explanation.answers, is_asked))
+      continue;
+    for (const Target& release : releases_of(question.own.with_runtime(runtime.framework())))
+      targets.push_back(release);
+  }
   if (question.layer.dialect() == Dialect::torch) std::erase(targets, question.own);
   const std::vector<Run<int>> columns = opset_columns(question, input, targets);
   const std::vector<Run<Target>> rows = target_rows(columns, targets);

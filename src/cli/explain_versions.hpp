@@ -12,6 +12,6 @@ namespace poolproof::cli {
 [[nodiscard]] std::string names_of(const std::vector<Target>& targets);
 
 /// A table of the verdicts on `input` for every known target and opset, with alike ones joined.
-[[nodiscard]] std::string verdict_table(const Question& question, const Shape& input);
+[[nodiscard]] std::string verdict_table(const Explanation& explanation, const Shape& input);
 
 }  // namespace poolproof::cli

@@ -32,6 +32,7 @@ struct Explanation {
   Question question;
   ShapeRange output;
   std::vector<Answer> answers{};
+  std::vector<Target> others{};  ///< Those that were not asked about, and that differ.
 };
 
 /// "in PyTorch" or "by the specification".

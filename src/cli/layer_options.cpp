@@ -14,6 +14,12 @@ void TargetOptions::add_to(Command& command) {
                                .choices = {"on", "off"}});
 }
 
+void TargetOptions::add_producer_to(Command& command) {
+  command.arguments.push_back({"--producer", "NAME",
+                               "The model's producer_name (default: pytorch for a PyTorch layer)",
+                               &producer});
+}
+
 Result<Target> TargetOptions::target(std::string_view text) const {
   const Result<Target> parsed = parse_target(text);
   POOLPROOF_TRY(parsed);
@@ -22,7 +28,8 @@ Result<Target> TargetOptions::target(std::string_view text) const {
 
 Result<Target> TargetOptions::applied_to(const Target& target) const {
   if (opset < 1) return Error::invalid({"opset"}, " is ", opset, ", but must be at least 1");
-  return target.with_opset(opset).with_optimize(optimize == "on");
+  const Target set = target.with_opset(opset).with_optimize(optimize == "on");
+  return producer ? set.with_producer(*producer) : set;
 }
 
 Result<std::vector<conformance::Case>> TargetOptions::read_layers(
@@ -63,7 +70,12 @@ Result<Format> LayerOptions::read_format(DType fallback) const {
 
 std::string example_target() { return to_string(default_runtime()); }
 
-std::string target_names() { return to_string(known_runtimes(), ListStyle::names); }
+std::string target_names() {
+  std::string names;
+  for (const Target& runtime : known_runtimes())
+    names.append(names.empty() ? "" : ", ").append(runtime_info(runtime).name);
+  return names;
+}
 
 Argument json_flag(bool& variable) { return {"--json", "", "Print JSON", &variable}; }
 

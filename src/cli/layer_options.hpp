@@ -16,17 +16,19 @@
 
 namespace poolproof::cli {
 
-/// --opset and --optimize.
+/// --opset, --optimize and --producer.
 struct TargetOptions {
   int opset = default_opset;
   std::string optimize = "on";
+  std::optional<std::string> producer;
 
   void add_to(Command& command);
+  void add_producer_to(Command& command);
 
-  /// Reads a TARGET and applies both options to it.
+  /// Reads a TARGET and applies the options to it.
   [[nodiscard]] Result<Target> target(std::string_view text) const;
 
-  /// Applies both options, or says what is wrong with them.
+  /// Applies the options, or says what is wrong with them.
   [[nodiscard]] Result<Target> applied_to(const Target& target) const;
 
   /// The cases of a layers file, as the target `as` or else as each layer's own framework.

@@ -140,7 +140,7 @@ Status check_runnable(const Options& o, const Plan& plan, const Operands& operan
 
 void warn_about(const Plan& plan, const Target& target) {
   if (plan.has_empty_window() && plan.operation() != Operation::lp_pool) {
-    warn(plan.promise() == Promise::bits
+    warn(plan.promise() == Promise::bits || plan.evidence() == Evidence::measured
              ? "a window holds no input; it gets the filler that " + to_string(target) + " gives"
              : "a window holds no input, so " + to_string(target) + " defines no value for it");
   }
@@ -249,7 +249,8 @@ Result<Exit> run(const Options& o) {
   POOLPROOF_TRY(target);
   const Result<Format> format = read_format(o, *layer, *operands);
   POOLPROOF_TRY(format);
-  const Result<Plan> planned = plan(*layer, operands->input.shape(), *target, *format);
+  const Result<Plan> planned =
+      plan(*layer, operands->input.shape(), target_for_text(*target, o.layer.layer), *format);
   POOLPROOF_TRY(planned);
   POOLPROOF_TRY(check_runnable(o, *planned, *operands));
   if (o.backend == "cuda") POOLPROOF_TRY(cuda_backend::available());
@@ -287,6 +288,7 @@ Command run_command() {
       {{"--bias", "FILE", "ConvTranspose's bias (default none)", &o->bias},
        {"--as", "TARGET", "Whose rules to follow (default: the layer's own framework)", &o->as}});
   o->targets.add_to(command);
+  o->targets.add_producer_to(command);
   command.arguments.insert(
       command.arguments.end(),
       {{"--backend",

@@ -46,7 +46,7 @@ Result<Layer> layer_named(std::string_view text, const Shape& weight) {
 Result<Shape> shape_named(std::string_view text) { return parse_shape(text); }
 Result<DType> dtype_named(std::string_view text) { return parse_dtype(text); }
 Result<Target> target_named(std::string_view text) { return parse_target(text); }
-std::vector<Target> all_targets(int opset, bool optimize) { return known_targets(opset, optimize); }
+std::vector<Target> all_targets(int opset, bool optimize) { return every_target(opset, optimize); }
 
 const Store& CaseData::filled() const {
   std::call_once(store->is_filled, [&] {
@@ -78,6 +78,7 @@ Result<Case> case_of(const Recipe& recipe, const Target& claim, Promise promise,
   const detail::DefaultFloatState state;
   const Result<Plan> planned = plan_of(recipe, claim, recipe.format.dtype);
   POOLPROOF_TRY(planned);
+  if (planned->doubt() == Cause::no_rule) POOLPROOF_TRY(planned->check_has_shape());
   return Access::make_case({recipe, layer_of(recipe), claim, *planned,
                             weaker(promise, planned->promise()), suite_version});
 }

@@ -18,7 +18,7 @@ Plan in_terms_of(const Plan& rival, const Plan& expected) {
 }
 
 /// The other conventions: at the claim's opset, then at those where the rules change.
-std::vector<Target> rivals_of(const Target& claim) {
+std::vector<Target> rivals_of(const Target& claim, bool by_default) {
   std::vector<Target> rivals = all_targets(claim.opset(), claim.optimize());
   for (const int opset : {18, 19, 22, 10}) {
     if (opset == claim.opset()) continue;
@@ -26,10 +26,11 @@ std::vector<Target> rivals_of(const Target& claim) {
       if (info_of(target).dialect == Dialect::onnx) rivals.push_back(target);
     }
   }
+  std::erase_if(rivals, [&](const Target& t) { return info_of(t).by_default != by_default; });
   return rivals;
 }
 
-std::vector<MatchingTarget> matching_targets(const Mistake& mistake) {
+std::vector<MatchingTarget> matching_targets(const Mistake& mistake, bool by_default) {
   const CaseData& c = mistake.test_case();
   const Plan expected = retyped(c.plan, c.plan.format().dtype);
   const bool wrong_shape = mistake.output().shape != c.plan.output_shape();
@@ -42,7 +43,7 @@ std::vector<MatchingTarget> matching_targets(const Mistake& mistake) {
   };
 
   std::vector<MatchingTarget> found;
-  for (const Target& target : rivals_of(c.claim)) {
+  for (const Target& target : rivals_of(c.claim, by_default)) {
     const Result<Plan> rival = plan_of(c.recipe, target, common_dtype(c.recipe));
     if (!rival || rival->output_shape() != mistake.output().shape) continue;
     if (!wrong_shape && rival->promise() == Promise::shape) continue;
@@ -110,9 +111,16 @@ Suspects suspects_of(const Mistake& mistake) {
       suspects.push_back(suspect);
     }
   };
-  const std::vector<MatchingTarget> targets = matching_targets(mistake);
+  std::vector<MatchingTarget> targets = matching_targets(mistake, true);
   for (const MatchingTarget& match : targets) add(match.suspect);
   for (const Suspect& fault : coarse_faults(mistake)) add(fault);
+  // Among so many more conventions one would often fit by chance, so they come last.
+  if (std::ranges::all_of(suspects, &Suspect::vague)) {
+    for (const MatchingTarget& match : matching_targets(mistake, false)) {
+      add(match.suspect);
+      targets.push_back(match);
+    }
+  }
   return {suspects, targets};
 }
 

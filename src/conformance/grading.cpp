@@ -1,6 +1,7 @@
 #include "conformance/grading.hpp"
 
 #include <algorithm>
+#include <limits>
 
 #include <poolproof/core/float_state.hpp>
 
@@ -64,7 +65,13 @@ Cause doubt_about_values(const CaseData& c) {
 
 bool is_open(const CaseData& c, Cause doubt, const OutputChecker& checker, std::size_t cell) {
   const bool by_text = info_of(c.claim).kind == RuntimeKind::specification;
-  if (by_text && c.plan.operation() == Operation::max_pool && checker.reads_nan(cell)) return true;
+  if (c.plan.operation() == Operation::max_pool) {
+    // Rules that promise no bits know a maximum on ordinary numbers alone.
+    const bool vague = c.plan.promise() != Promise::bits;
+    if ((by_text || vague) && checker.reads_nan(cell)) return true;
+    const bool is_lowest = checker.expected().values[cell] <= std::numeric_limits<float>::lowest();
+    if (vague && is_lowest && !checker.is_empty(cell)) return true;
+  }
   // A kernel may decline a node whose output_padding reaches the stride, but not get it wrong.
   if (doubt == Cause::none || doubt == Cause::output_padding_limit) return false;
   if (doubt != Cause::empty_window && doubt != Cause::overhang_divisor) return true;

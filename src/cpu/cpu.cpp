@@ -27,6 +27,19 @@ double bytes(const ConstView& view) {
   return static_cast<double>(view.size() * element_size(view.dtype()));
 }
 
+bool has_tuned_kernel(const detail::PoolPlan& plan) {
+  switch (plan.reduction) {
+    case detail::Reduction::norm:
+      return false;
+    case detail::Reduction::average:
+    case detail::Reduction::maximum:
+      break;
+  }
+  if (!plan.is_ordinary()) return false;
+  // The integer kernel adds a window's taps one after the other.
+  return !plan.quantizer.is_used() || detail::effective_order(plan) == detail::Order::row_major;
+}
+
 template <class T>
 bool pool_floats(const PoolCall& call) {
   if (suits_planes<T>(call)) return pool_planes<T>(call);
@@ -44,18 +57,8 @@ POOLPROOF_EXPORT Status pool(const Plan& plan, ConstView input, View output, Vie
   POOLPROOF_TRY(check(options));
   if (output.size() == 0) return {};
   const detail::DefaultFloatState state;
-  switch (detail::PlanAccess::pool(plan).reduction) {
-    case detail::Reduction::norm:
-      reference_lp_pool(plan, input, output);
-      return {};
-    case detail::Reduction::average:
-    case detail::Reduction::maximum:
-      break;  // The tuned kernels know these two alone.
-  }
-  // The integer kernel adds a window's taps one after the other.
-  if (plan.is_quantized() &&
-      detail::effective_order(detail::PlanAccess::pool(plan)) != detail::Order::row_major) {
-    reference_quantized_pool(plan, input, output);
+  if (!has_tuned_kernel(detail::PlanAccess::pool(plan))) {
+    reference_pool(plan, input, output, indices);
     return {};
   }
   const PoolCall call{detail::PlanAccess::pool(plan), input.data(), output.data(),

@@ -29,7 +29,7 @@ constexpr bool can_list(const PoolCall& call) {
   }
   Index room = Index{1} << 24;  // The product of a divisor's factors must be exact in a float.
   for (const detail::PoolAxis& axis : plan.axis) {
-    if (axis.wraps || has_empty_window(axis)) return false;
+    if (axis.outside != detail::Outside::nothing || has_empty_window(axis)) return false;
     room /= most_taps(axis);
   }
   return room > 0;

@@ -11,18 +11,11 @@
 
 namespace poolproof::cpu {
 
-__attribute__((flatten)) void reference_lp_pool(const Plan& plan, ConstView input, View output) {
+__attribute__((flatten)) void reference_pool(const Plan& plan, ConstView input, View output,
+                                             View indices) {
   detail::with_element_type(plan.format().dtype, [&]<class T>(std::type_identity<T>) {
-    detail::reference_kernels::lp_pool(detail::PlanAccess::pool(plan), input.as<T>(),
-                                       output.as<T>());
-  });
-}
-
-__attribute__((flatten)) void reference_quantized_pool(const Plan& plan, ConstView input,
-                                                       View output) {
-  detail::with_element_type(plan.format().dtype, [&]<class T>(std::type_identity<T>) {
-    detail::reference_kernels::quantized_pool(detail::PlanAccess::pool(plan), input.as<T>(),
-                                              output.as<T>());
+    detail::reference_kernels::pool(detail::PlanAccess::pool(plan), input.as<T>(), output.as<T>(),
+                                    static_cast<std::int64_t*>(indices.data()));
   });
 }
 

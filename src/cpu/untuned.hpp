@@ -8,8 +8,7 @@
 namespace poolproof::cpu {
 
 // All require checked buffers.
-void reference_lp_pool(const Plan& plan, ConstView input, View output);
-void reference_quantized_pool(const Plan& plan, ConstView input, View output);
+void reference_pool(const Plan& plan, ConstView input, View output, View indices);
 Status reference_unpool(const Plan& plan, ConstView input, ConstView indices, View output);
 
 }  // namespace poolproof::cpu

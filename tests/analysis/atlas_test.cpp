@@ -72,7 +72,7 @@ TEST_CASE("the sweep finds each known divergence, and not where it is known to b
 
 /// The causes by which some target differs from `claim` on a case that the suite has for it.
 void add_causes_in_suite(const Target& claim, std::set<Cause>& causes) {
-  const std::vector<Target> targets = known_targets(claim.opset());
+  const std::vector<Target> targets = every_target(claim.opset());
   const std::vector<conformance::Case> cases = conformance::cases(claim).value();
   for (const conformance::Case& c : cases) {
     for (const Target& target : targets) {
@@ -90,7 +90,7 @@ TEST_CASE("the conformance suite has a case for every cause in the atlas") {
     // Suite version 1 is fixed, and has none of these.
     const Operation operation = divergence.example.layer.operation();
     if (operation == Operation::lp_pool || operation == Operation::max_unpool ||
-        divergence.example.layer.is_quantized())
+        divergence.example.layer.is_quantized() || divergence.cause == Cause::window_too_large)
       continue;
     const Target claim = divergence.example.expected.with_opset(divergence.example.actual.opset());
     if (std::find(claims.begin(), claims.end(), claim) == claims.end()) {

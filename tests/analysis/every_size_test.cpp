@@ -114,9 +114,10 @@ struct Tally {
   int cut_short = 0;
 };
 
-void check_against_brute_force(const Question& q, const ShapeRange& range, Tally& tally) {
+void check_against_brute_force(Question q, const ShapeRange& range, Tally& tally) {
   INFO(describe(q, range));
   const auto answer = compare_every_size(q.layer, range, q.expected, q.actual, q.format);
+  for (Target* side : {&q.expected, &q.actual}) *side = target_for_range(*side, q.layer, range);
   const std::string condition =
       answer && !answer->findings().empty() ? answer->condition() : "the same at every size";
   INFO((answer ? condition : std::string(answer.error().message())));
@@ -141,7 +142,8 @@ void check_against_brute_force(const Question& q, const ShapeRange& range, Tally
     }
     if (differs && (!smallest || element_count(shape) < element_count(*smallest))) smallest = shape;
     worst = worse(worst.value_or(Verdict::identical), found->verdict());
-    one_rank = one_rank && detail::widen(outputs, found->expected().output_shape());
+    one_rank = one_rank && found->expected().doubt() != Cause::no_rule &&
+               detail::widen(outputs, found->expected().output_shape());
   } while (advance(shape, range));
 
   REQUIRE(answer.ok() == worst.has_value());
@@ -200,6 +202,26 @@ TEST_CASE("2,000 random layers agree with brute force over sizes 1 to 300") {
 
 TEST_CASE("the same with every 2-D layer on all 300 x 300 sizes", "[.slow]") {
   check_layers_up_to_300(1);
+}
+
+TEST_CASE("each release of each runtime agrees with brute force, on any batch and channels") {
+  RandomLayers random(6);
+  for (const Target& target : every_target()) {
+    Tally tally;
+    while (tally.answered < (runtime_info(target).by_default ? 20 : 150)) {
+      const int rank = static_cast<int>(random.between(1, 3));
+      Question q = random.one_in(10) ? random.lp_or_unpool_question(rank) : random.question(rank);
+      q.format = {};
+      q.actual = q.actual.with_runtime(target.framework(), target.version());
+      ShapeRange range{{1, 1}, {2, rank == 3 ? 6 : 2}};
+      const Index long_axis = random.between(0, rank - 1);
+      for (int i = 0; i < rank; ++i) {
+        range.min.push_back(i == long_axis || rank == 2 ? 1 : random.between(1, 8));
+        range.max.push_back(i == long_axis ? 60 : rank == 2 ? 8 : range.min[i + 2]);
+      }
+      check_against_brute_force(q, range, tally);
+    }
+  }
 }
 
 TEST_CASE("Lp pooling and unpooling agree with brute force") {
@@ -286,7 +308,9 @@ TEST_CASE("the condition for ? holds at random large shapes") {
     for (int j = 0; j < 200 && stated.complete(); ++j) {
       const Shape shape{random.between(1, 9), random.one_in(2) ? 2 : random.between(1, 2000),
                         random.between(1, any), random.between(1, any)};
-      const Result<Comparison> found = compare(q.layer, shape, q.expected, q.actual, q.format);
+      const Result<Comparison> found =
+          compare(q.layer, shape, target_for_range(q.expected, q.layer, range),
+                  target_for_range(q.actual, q.layer, range), q.format);
       if (!found) continue;
       if (stated.holds(shape) != is_finding(found->verdict())) FAIL(to_string(shape));
       ++checked;

@@ -76,9 +76,8 @@ class RandomLayers {
     if (one_in(5)) format.layout = Layout::channels_last;
     if (one_in(8)) format.dtype = DType::float16;
     const Target actual = target(opset);
-    const bool any_type = is_pooling(layer.operation()) &&
-                          expected.framework() != Framework::tensorrt &&
-                          actual.framework() != Framework::tensorrt;
+    const bool any_type =
+        is_pooling(layer.operation()) && has_every_type(expected) && has_every_type(actual);
     if (any_type && one_in(5)) {
       format = {all_dtypes[between(1, 6)], static_cast<Layout>(between(0, 1))};
     }
@@ -88,12 +87,16 @@ class RandomLayers {
   /// Any listed release of any runtime in the registry.
   Target target(int opset) {
     const bool optimize = !one_in(4);
-    std::vector<Target> targets;
-    for (const Target& runtime : known_runtimes()) {
-      for (const Target& release : releases_of(runtime.with_opset(opset).with_optimize(optimize)))
-        targets.push_back(release);
-    }
-    return targets[static_cast<std::size_t>(between(0, static_cast<Index>(targets.size()) - 1))];
+    const std::vector<Target> targets = every_target(opset, optimize);
+    const Target drawn = targets[static_cast<std::size_t>(between(0, std::ssize(targets) - 1))];
+    return one_in(3) ? drawn.with_producer(torch_producer).with_default_omitted(one_in(2)) : drawn;
+  }
+
+  /// Whether the rules have an answer, if only a refusal, for each element type.
+  static bool has_every_type(const Target& target) {
+    const Result<Plan> planned = plan(torch::max_pool1d({.kernel_size = 1}), {1, 1, 1},
+                                      target.with_opset(default_opset), {DType::float64});
+    return planned || planned.error().kind() != ErrorKind::unsupported;
   }
 
   Dims per_axis(Index least, Index most) {
@@ -171,7 +174,11 @@ class RandomLayers {
       node.count_include_pad = between(0, 1);
       return node;
     }
-    if (kind < 12) return sliding_node<onnx::MaxPool>();
+    if (kind < 12) {
+      auto node = sliding_node<onnx::MaxPool>();
+      node.indices = one_in(6);
+      return node;
+    }
     if (kind < 14) return sliding_node<onnx::Conv>();
     if (kind == 14) return one_in(2) ? Layer(onnx::GlobalMaxPool{}) : onnx::GlobalAveragePool{};
     auto node = sliding_node<onnx::ConvTranspose>();

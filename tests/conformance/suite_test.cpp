@@ -143,16 +143,18 @@ TEST_CASE("the cases reach every cause") {
   for (const Cause cause : {Cause::other_windows, Cause::other_divisor, Cause::adaptive_windows}) {
     missed.erase(name(cause));
   }
+  // It takes a window of 100,000 cells.
+  missed.erase(name(Cause::window_too_large));
   CAPTURE(missed);
   if (version == 2) {
     CHECK(missed.empty());
     return;
   }
   // Suite version 1 is fixed, and has no Lp pooling, unpooling or quantised averages.
-  CHECK(missed == std::set<std::string_view>{"ceil_mode_ignored", "fused_dilations",
-                                             "lp_overhang_scaled", "lp_signed_powers",
-                                             "output_shape_too_small", "shape_not_inferred",
-                                             "unpool_index_numbering", "unpool_output_shape"});
+  CHECK(missed == std::set<std::string_view>{"fused_dilations", "lp_overhang_scaled",
+                                             "lp_signed_powers", "output_shape_too_small",
+                                             "shape_not_inferred", "unpool_index_numbering",
+                                             "unpool_output_shape"});
 }
 
 TEST_CASE("the cases do not depend on the caller's rounding mode") {

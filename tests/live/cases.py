@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 HEADER = "poolproof-cases 1"
+FLAGS = ("channels_last", "bias", "unoptimized", "dynamic")
 
 
 def shape_text(shape: Sequence[int]) -> str:
@@ -27,6 +28,9 @@ class Case:
     unoptimized: bool = False
     # For unpooling: every index is drawn from below this.
     index_limit: int = 0
+    # The model leaves the input's spatial sizes open.
+    dynamic: bool = False
+    producer: str = ""
 
     @property
     def is_onnx(self) -> bool:
@@ -50,7 +54,8 @@ class Case:
         words = [layer, shape_text(self.shape), self.dtype, self.palette, str(self.seed)]
         words += [f"opset={self.opset}"] if self.opset else []
         words += [f"index_limit={self.index_limit}"] if self.index_limit else []
-        words += [flag for flag in ("channels_last", "bias", "unoptimized") if getattr(self, flag)]
+        words += [f"producer={self.producer}"] if self.producer else []
+        words += [flag for flag in FLAGS if getattr(self, flag)]
         return " ".join(words)
 
 
@@ -59,7 +64,7 @@ def parse_case(line: str) -> Case:
     call = ast.parse(layer.replace("inf", "1e999"), mode="eval").body
     if not isinstance(call, ast.Call):
         raise ValueError(f"{layer} is not a call")
-    numbers = dict(word.split("=") for word in options if "=" in word)
+    settings = dict(word.split("=") for word in options if "=" in word)
     return Case(
         function=layer.partition("(")[0],
         attributes={str(word.arg): ast.literal_eval(word.value) for word in call.keywords},
@@ -69,9 +74,11 @@ def parse_case(line: str) -> Case:
         seed=int(seed),
         channels_last="channels_last" in options,
         bias="bias" in options,
-        opset=int(numbers.get("opset", 0)),
+        opset=int(settings.get("opset", 0)),
         unoptimized="unoptimized" in options,
-        index_limit=int(numbers.get("index_limit", 0)),
+        index_limit=int(settings.get("index_limit", 0)),
+        dynamic="dynamic" in options,
+        producer=settings.get("producer", ""),
     )
 
 

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from cases import Case, shape_text
 from quantized import quantized_model
-from tensors import Array, Inputs, describe, make_inputs
+from tensors import Array, Inputs, describe, make_inputs, summarise
 
 
 class Framework(NamedTuple):
@@ -82,8 +82,8 @@ def call_transposed_module(
     return module(x, output_size=output_size).detach()
 
 
-def make_model(case: Case, inputs: Inputs) -> Any:
-    """One node with a static input shape, constant weights and undeclared output shapes.
+def make_model(case: Case, inputs: Inputs, *, ranked: bool = False) -> Any:
+    """One node with constant weights. Its outputs are declared with at most their rank.
 
     The attributes go in as the case has them, so no rule of poolproof's has a say.
     """
@@ -97,9 +97,23 @@ def make_model(case: Case, inputs: Inputs) -> Any:
         operands["shape"] = np.array(attributes.pop("output_shape"), np.int64)
     given = {name: array for name, array in operands.items() if array is not None}
     indices = bool(case.attributes.get("indices"))
-    return one_node_model(
-        case.function, attributes, given, case.opset, indices=indices, ir_version=8
+    declared = [None] * len(case.shape) if ranked else None
+    model = one_node_model(
+        case.function,
+        attributes,
+        given,
+        case.opset,
+        indices=indices,
+        declared=declared,
+        ir_version=8,
     )
+    model.producer_name = case.producer
+    if case.dynamic:
+        for name, size in zip(
+            "DHW", model.graph.input[0].type.tensor_type.shape.dim[2:], strict=False
+        ):
+            size.dim_param = name
+    return model
 
 
 def infer_shape(case: Case) -> str:
@@ -122,18 +136,26 @@ def infer_shape(case: Case) -> str:
     return shape_text([size.dim_value for size in sizes])
 
 
-def run_on(adapter: Any, case: Case) -> list[Array]:
-    from poolproof._error import RunError
-
+def run_on(adapter: Any, case: Case, *, ranked: bool = False) -> list[Array]:
     inputs = make_inputs(case)
     if case.channels_last:
         inputs = inputs._replace(x=np.ascontiguousarray(np.moveaxis(inputs.x, 1, -1)))
-    model = make_model(case, inputs).SerializeToString()
+    model = make_model(case, inputs, ranked=ranked).SerializeToString()
     try:
         outputs = adapter.run(model, {"x": inputs.x}, not case.unoptimized)
-    except RunError as error:
+    # Each runtime raises its own kinds.
+    except Exception as error:
         raise RefusedError(error) from error
     return [np.moveaxis(y, -1, 1) if case.channels_last else y for y in outputs]
+
+
+def build_on(adapter: Any, case: Case) -> str:
+    inputs = make_inputs(case)
+    try:
+        shapes = adapter.build(make_model(case, inputs).SerializeToString(), {"x": case.shape})
+    except Exception as error:
+        raise RefusedError(error) from error
+    return shape_text(shapes[0])
 
 
 def load(name: str) -> Framework:
@@ -151,5 +173,14 @@ def load(name: str) -> Framework:
         return Framework(onnx.__version__, True, infer_shape)
     from poolproof._runtimes import ADAPTERS
 
-    adapter = importlib.import_module(ADAPTERS[name])
-    return Framework(adapter.version(), True, lambda case: describe(case, run_on(adapter, case)))
+    adapter = importlib.import_module(ADAPTERS[name].module)
+
+    def answer(case: Case) -> str:
+        if name == "onnxruntime":
+            return describe(case, run_on(adapter, case))
+        if hasattr(adapter, "build"):
+            return build_on(adapter, case)
+        # OpenCV 4.10 does not load a model without the rank of its outputs.
+        return summarise(case, run_on(adapter, case, ranked=True))
+
+    return Framework(adapter.version(), True, answer)

@@ -7,11 +7,13 @@ from cases import HEADER
 from generators import OnnxGenerator, TorchGenerator
 from lp_unpool import OnnxLpUnpool, TorchLpUnpool
 from quantized import OnnxQuantized
+from valid_nodes import ValidNodes
 
 KINDS = {
     "random": (TorchGenerator, OnnxGenerator),
     "lp-unpool": (TorchLpUnpool, OnnxLpUnpool),
     "quantized": (TorchGenerator, OnnxQuantized),
+    "valid": (TorchGenerator, ValidNodes),
 }
 
 

@@ -9,7 +9,7 @@ python=$(frameworks_python)
 build_python "$python"
 export OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 PYTHONDONTWRITEBYTECODE=1
 
-# Prints each recorded release as a target.
+# Prints each release that answers the suites other than `valid`, as a target.
 every_target() {
   head -qn 1 "$recordings"/random/*-*.txt | cut -d ' ' -f 3 | sort --version-sort
 }
@@ -53,10 +53,7 @@ record() {
     onnx-inference@*) path=$(onnx_path "${target#*@}") ;;
     torch@*) interpreter=$(torch_python "${target#*@}") ;;
     torch | onnx-inference | onnxruntime) ;;
-    *)
-      say "'$target' is not torch, onnx-inference or onnxruntime, with or without @VERSION"
-      return 2
-      ;;
+    *) path=$(runtime_path "$target") || return ;;
   esac
   say "asking $target"
   PYTHONPATH=$build_dir/python${path:+:$path} "${emulator[@]}" "$interpreter" "$live/record.py" "${target%@*}" "$@"

@@ -19,13 +19,19 @@ SECONDS_PER_CASE = 60
 
 
 def work(answer: Callable[[str], str], lines: Sequence[str], pipe: int) -> NoReturn:
+    errors = os.fdopen(os.dup(2), "w")
     try:
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+        # Some runtimes print a page for each model.
+        quiet = os.open(os.devnull, os.O_WRONLY)
+        os.dup2(quiet, 1)
+        os.dup2(quiet, 2)
         for line in lines:
             signal.alarm(SECONDS_PER_CASE)
             os.write(pipe, f"{answer(line)}\n".encode())
     except BaseException:
-        traceback.print_exc()
+        traceback.print_exc(file=errors)
+        errors.flush()
         os._exit(1)
     os._exit(0)
 
@@ -66,7 +72,7 @@ def record(name: str, framework: frameworks.Framework, suite: Path) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("framework", choices=["torch", "onnx-inference", "onnxruntime"])
+    parser.add_argument("framework", help="torch, onnx-inference, or the name of an adapter")
     parser.add_argument("suites", nargs="+", type=Path, help="folders that hold a cases.txt")
     arguments = parser.parse_args()
     framework = frameworks.load(arguments.framework)

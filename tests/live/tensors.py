@@ -105,6 +105,20 @@ def digest(values: Array, *, signed_zeros: bool = True) -> str:
     return f"{zlib.crc32(wide.tobytes()):08x}"
 
 
+def summarise(case: Case, outputs: Sequence[Array]) -> str:
+    """A result that is promised up to rounding, as a line of a recording."""
+    y = outputs[0].astype(np.float64).reshape(-1)
+    lowest = float(np.finfo(np.float32).min)
+    if "i" in case.palette:
+        y[y <= -(2.0**24)] = -math.inf
+    is_ordinary = np.abs(y) < -lowest
+    z = noise(0, y.size)
+    weights = (1 + (z >> 56) / 256) * np.where(z & 1, -1, 1)
+    words = [shape_text(outputs[0].shape), f"~{np.sum(weights * np.where(is_ordinary, y, 0)):.9g}"]
+    words.append(digest(np.where(is_ordinary, 0, y)) if not is_ordinary.all() else "-")
+    return " ".join(words + [digest(indices.astype(np.int64)) for indices in outputs[1:]])
+
+
 def describe(case: Case, outputs: Sequence[Array]) -> str:
     """A result as a line of a recording."""
     y = outputs[0]

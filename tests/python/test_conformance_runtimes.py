@@ -10,7 +10,7 @@ import onnx
 import onnxruntime
 import pytest
 from onnx.backend.test import loader, runner
-from poolproof._runtimes import ADAPTERS
+from poolproof._runtimes import ADAPTERS, Adapter
 from poolproof.cli import main
 
 INSTALLED = f"onnxruntime@{onnxruntime.__version__}"
@@ -58,7 +58,7 @@ def fake_runtime(tmp_path, monkeypatch):
     def install(mischief, source=FAKE):
         (tmp_path / "fake_runtime.py").write_text(source.replace("MISCHIEF", mischief))
         monkeypatch.syspath_prepend(tmp_path)
-        monkeypatch.setitem(ADAPTERS, "fake", "fake_runtime")
+        monkeypatch.setitem(ADAPTERS, "fake", Adapter("fake_runtime", "fake"))
         cases = [f"GlobalMaxPool1d.special.float32.{n}" for n in (1, 2, 3)]
         return ["--runtime", "fake", *(f"--filter={name}" for name in cases)]
 

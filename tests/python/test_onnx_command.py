@@ -150,8 +150,8 @@ def test_without_onnx_runtime(command, monkeypatch):
     assert "pip install onnxruntime" in command("verify", CEIL_PAD, status=2)
 
 
-def test_one_target_or_all(command, capsys):
+def test_every_target_that_is_given_counts(command):
     command("check", CEIL_PAD, "--on", "onnxruntime@1.32.0", "--portable", status=1)
-    with pytest.raises(SystemExit, match="2"):
-        main(["check", str(CEIL_PAD), "--on", OLD, "--on", "onnxruntime"])
-    assert "--on is given twice" in capsys.readouterr().err
+    for targets in (["--on", OLD, "--on", "onnxruntime"], ["--on", "onnxruntime", "--on", OLD]):
+        assert f"On {OLD}." in command("check", CEIL_PAD, *targets, status=1)
+    assert "one runtime at a time" in command("verify", CEIL_PAD, *targets, status=2)

@@ -55,7 +55,8 @@ bool has_stray_index(const Inputs& inputs, const Plan& plan) {
 
 class Grader {
  public:
-  Grader(const std::vector<Backend>& backends, Grade& grade) : backends_(backends), grade_(grade) {}
+  Grader(const Target& target, const std::vector<Backend>& backends, Grade& grade)
+      : tells_crashes_(runtime_info(target).float32_only), backends_(backends), grade_(grade) {}
 
   /// Counts the case and returns nothing, or returns how the library differs.
   std::string check(const Case& c, const Result<Plan>& plan, const std::string& answer) {
@@ -64,8 +65,13 @@ class Grader {
       if (!failed || plan.error().kind() == ErrorKind::unsupported) {
         return std::string(plan.error().message());
       }
+      const bool crashes = plan.error().cause() == Cause::crash;
+      if (tells_crashes_ && crashes != (answer == "crashed")) {
+        return std::string(plan.error().message());
+      }
       return count(grade_.refusals);
     }
+    if (plan->doubt() == Cause::no_rule) return count(grade_.unknown);
     if (plan->doubt() != Cause::none && failed) return count(grade_.erratic);
     if (plan->operation() == Operation::max_unpool && plan->has_values()) {
       const Inputs inputs = make_inputs(c, *plan);
@@ -76,7 +82,10 @@ class Grader {
     std::string shape = shape_text(plan->output_shape());
     if (words.at(0) != shape) return shape;
     if (plan->doubt() == Cause::garbage) return count(grade_.erratic);
-    return plan->promise() == Promise::shape ? count(grade_.shapes) : check_values(c, *plan, words);
+    const bool sizes_only =
+        plan->promise() == Promise::shape || (words.size() == 1 && !has_values(plan->promise()));
+    if (sizes_only) return count(grade_.shapes);
+    return check_values(c, *plan, words);
   }
 
  private:
@@ -107,7 +116,26 @@ class Grader {
     return count(grade_.bounded);
   }
 
+  std::string check_summary(const Case& c, const Plan& plan,
+                            const std::vector<std::string>& words) {
+    const Inputs inputs = make_inputs(c, plan);
+    for (const Backend backend : backends_) {
+      const Outputs outputs = evaluate(plan, inputs, backend);
+      const Summary ours = summarise(c, outputs.y);
+      const std::string where = backend == Backend::cpu ? " on poolproof::cpu" : "";
+      if (ours.specials != words.at(2)) return "other NaNs or infinities" + where;
+      if (!(std::abs(std::stod(words[1].substr(1)) - ours.sum) <= ours.tolerance)) {
+        return "the sum " + std::to_string(ours.sum) + where;
+      }
+      if (plan.has_indices() && digest(outputs.indices) != words.at(3)) {
+        return "other indices" + where;
+      }
+    }
+    return count(grade_.bounded);
+  }
+
   std::string check_values(const Case& c, const Plan& plan, const std::vector<std::string>& words) {
+    if (words.size() > 1 && words[1].starts_with('~')) return check_summary(c, plan, words);
     if (plan.operation() == Operation::lp_pool) return check_norms(c, plan, words);
     const bool pools = plan.weight_shape().empty();
     const bool exact_sums = c.palette == "w" || c.palette == "c";
@@ -129,6 +157,7 @@ class Grader {
     return count(bounded ? grade_.bounded : grade_.bits);
   }
 
+  bool tells_crashes_;  ///< Whether the rules say which failures kill the process.
   const std::vector<Backend>& backends_;
   Grade& grade_;
 };
@@ -136,12 +165,19 @@ class Grader {
 }  // namespace
 
 Result<Plan> plan_case(const Case& c, const Target& target) {
-  return plan(c.layer, c.input, target.with_opset(c.opset).with_optimize(c.optimize), c.format);
+  Target on = target.with_opset(c.opset).with_optimize(c.optimize);
+  if (c.layer.dialect() == Dialect::onnx) {
+    on = on.with_producer(c.producer)
+             .with_default_omitted(c.line.find("count_include_pad") == std::string::npos);
+  }
+  for (int axis = 0; c.dynamic && axis < max_spatial_rank; ++axis) on = on.with_dynamic_axis(axis);
+  return plan(c.layer, c.input, on, c.format);
 }
 
 void grade_case(const Case& c, const Recording& recording, const std::string& answer,
                 const std::vector<Backend>& backends, Grade& grade) {
-  const std::string ours = Grader(backends, grade).check(c, plan_case(c, recording.target), answer);
+  const std::string ours =
+      Grader(recording.target, backends, grade).check(c, plan_case(c, recording.target), answer);
   if (ours.empty()) return;
   grade.mismatches.push_back(c.line + "\t" + recording.name + ": " + answer +
                              "\tpoolproof: " + ours);

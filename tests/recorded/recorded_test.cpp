@@ -25,7 +25,8 @@ bool is_recorded(const Suite& recorded, const Target& target) {
 }  // namespace
 
 TEST_CASE("the reference and the tuned kernels give every recorded answer") {
-  const std::string name = GENERATE("random", "corners", "reports", "lp-unpool", "quantized");
+  const std::string name =
+      GENERATE("random", "corners", "reports", "lp-unpool", "quantized", "valid");
   for (const Recording& recording : suite(name).recordings) {
     const Grade result = grade(suite(name), recording, {Backend::reference, Backend::cpu});
     CAPTURE(name, recording.name);
@@ -39,6 +40,10 @@ TEST_CASE("the reference and the tuned kernels give every recorded answer") {
       CHECK(result.bits >= (old_torch ? 5800U : is_torch ? 6500U : 1600U));
       CHECK(result.bounded >= 25U);
     }
+    if (name == "valid") {
+      CHECK(50 * result.unknown <= recording.answers.size());
+      CHECK(result.bounded + result.shapes >= 600U);
+    }
     if (name == "quantized" && !is_torch) CHECK(result.bits >= 600U);
     if (name == "lp-unpool")
       CHECK(std::min(result.bits, result.bounded) >= (is_torch ? 300U : 150U));
@@ -51,15 +56,19 @@ TEST_CASE("one release's answers do not pass for another's") {
   CHECK(grade(suite("random"), recording, {Backend::reference}).mismatches.size() > 10);
 }
 
-TEST_CASE("a version is called measured exactly when every suite has its answers") {
-  const std::string name = GENERATE("random", "corners", "reports", "lp-unpool", "quantized");
+TEST_CASE("a version is called measured exactly when each of its suites has its answers") {
+  const std::string name =
+      GENERATE("random", "corners", "reports", "lp-unpool", "quantized", "valid");
   const Layer layer = torch::max_pool1d({.kernel_size = 1});
   std::size_t measured = 0;
   for (const Target& runtime : known_runtimes()) {
+    if (runtime_info(runtime).by_default == (name == "valid")) continue;
     // Its own releases, and every version whose parts lie around theirs.
     std::set<Version> versions;
     for (const Version release : runtime_info(runtime).releases) {
       versions.insert(release);
+      // A date has no other parts.
+      if (release.minor == Version::any && release.major > 10000) continue;
       for (int number = 0; number < 3000; ++number) {
         versions.insert({release.major - 1 + number / 1000, number / 10 % 100, number % 10});
       }

@@ -96,6 +96,10 @@ Case parse_case(const std::string& line) {
       c.bias = true;
     } else if (words[i] == "unoptimized") {
       c.optimize = false;
+    } else if (words[i] == "dynamic") {
+      c.dynamic = true;
+    } else if (words[i].starts_with("producer=")) {
+      c.producer = words[i].substr(9);
     } else if (words[i].starts_with("opset=")) {
       c.opset = std::stoi(words[i].substr(6));
     } else if (words[i].starts_with("index_limit=")) {

@@ -22,6 +22,8 @@ struct Case {
   int opset = default_opset;
   bool optimize = true;
   Index index_limit = 0;  ///< For unpooling: every index is drawn from below this.
+  bool dynamic = false;
+  std::string producer{};
   std::string line{};
   std::string comment{};  ///< The last comment above the line.
 };

@@ -102,6 +102,14 @@ std::string checksum_of(const std::vector<Number>& values) {
   return checksum({reinterpret_cast<const char*>(values.data()), values.size() * sizeof(Number)});
 }
 
+std::string digest_of(std::vector<double> values, bool signed_zeros) {
+  for (double& value : values) {
+    if (std::isnan(value)) value = std::numeric_limits<double>::quiet_NaN();
+    if (value == 0 && !signed_zeros) value = 0;
+  }
+  return checksum_of(values);
+}
+
 }  // namespace
 
 unsigned mantissa_bits(DType dtype) {
@@ -129,12 +137,34 @@ std::vector<double> to_doubles(const Tensor& tensor) { return widen<double>(tens
 
 std::string digest(const Tensor& tensor, bool signed_zeros) {
   if (!is_floating(tensor.dtype())) return checksum_of(widen<std::int64_t>(tensor));
-  std::vector<double> values = to_doubles(tensor);
+  return digest_of(to_doubles(tensor), signed_zeros);
+}
+
+Summary summarise(const Case& c, const Tensor& output) {
+  constexpr double lowest = std::numeric_limits<float>::lowest();
+  std::vector<double> values = to_doubles(output);
+  Summary summary{.specials = "-"};
+  double squares = 0;
+  bool has_specials = false;
+  Index i = 0;
   for (double& value : values) {
-    if (std::isnan(value)) value = std::numeric_limits<double>::quiet_NaN();
-    if (value == 0 && !signed_zeros) value = 0;
+    const std::uint64_t z = noise(0, i++);
+    // Which very low number stands for a maximum of -infinity is not promised.
+    if (value <= -0x1p24 && c.palette.find('i') != std::string::npos) value = -HUGE_VAL;
+    if (!(std::abs(value) < -lowest)) {
+      has_specials = true;
+      continue;
+    }
+    const double term = value * (1 + static_cast<double>(z >> 56U) / 256);
+    summary.sum += (z & 1U) != 0 ? -term : term;
+    squares += term * term;
+    value = 0;
   }
-  return checksum_of(values);
+  // A forward Conv only has to show its windows, and may be computed by Winograd's method.
+  const double precision = c.layer.operation() == Operation::conv ? 1e-3 : 1e-5;
+  summary.tolerance = precision * (1 + std::sqrt(squares));
+  if (has_specials) summary.specials = digest_of(values, true);
+  return summary;
 }
 
 }  // namespace poolproof::recorded

@@ -25,6 +25,15 @@ struct Inputs {
 /// The CRC-32 of a contiguous tensor's elements as 64-bit numbers, with every NaN alike.
 [[nodiscard]] std::string digest(const Tensor& tensor, bool signed_zeros = true);
 
+/// What is recorded of an output that is promised up to rounding.
+struct Summary {
+  double sum = 0;        ///< Of the ordinary elements, each with a random weight.
+  double tolerance = 0;  ///< How far rounding moves that sum.
+  std::string specials;  ///< A digest of the other elements, or "-".
+};
+
+[[nodiscard]] Summary summarise(const Case& c, const Tensor& output);
+
 [[nodiscard]] std::vector<double> to_doubles(const Tensor& tensor);
 
 /// The bits of a floating-point type's mantissa, without the leading one.

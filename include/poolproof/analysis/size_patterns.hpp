@@ -33,6 +33,9 @@ struct Thresholds {
   std::vector<Index> channel_blocks{};
   Index channel_vector = 0;
   bool float_sizes = false;
+  Index few_images = 0;
+  Index few_channels = 0;
+  bool short_inputs = false;
 
   void add(const Target& target, Node node) {
     node.opset = target.opset();
@@ -63,6 +66,9 @@ struct Thresholds {
     append(channel_blocks, more.channel_blocks);
     channel_vector = max(channel_vector, more.channel_vector);
     float_sizes = float_sizes || more.float_sizes;
+    few_images = max(few_images, more.few_images);
+    few_channels = max(few_channels, more.few_channels);
+    short_inputs = short_inputs || more.short_inputs;
   }
 
   /// The number of `rows` limits that apply to a slide and that it is past.
@@ -80,9 +86,9 @@ inline Index count_below(const std::vector<Index>& limits, Index size) {
   return std::count_if(limits.begin(), limits.end(), [&](Index limit) { return limit < size; });
 }
 
-/// The batch matters only in being empty, and for unpooling in being more than one plane.
-inline SizePattern batch_pattern(const Node& node) {
-  if (node.operation != Operation::max_unpool) return {.irregular = {{0, 0}}};
+/// The batch mostly matters only in being empty, and for unpooling in being more than one plane.
+inline SizePattern batch_pattern(const Node& node, const Thresholds& thresholds) {
+  if (node.operation != Operation::max_unpool) return {.irregular = {{0, thresholds.few_images}}};
   return {.irregular = {{0, 1}, {node.output_shape[0], node.output_shape[0]}}};
 }
 
@@ -92,7 +98,8 @@ inline SizePattern channel_pattern(const Node& node, const Thresholds& threshold
     fixed =
         node.operation == Operation::conv_transpose ? node.weight[0] : node.weight[1] * node.group;
   if (node.operation == Operation::max_unpool) fixed = node.output_shape[1];
-  const Index few = max(thresholds.channel_vector, node.operation == Operation::max_unpool ? 1 : 0);
+  const Index few = max(max(thresholds.channel_vector, thresholds.few_channels),
+                        node.operation == Operation::max_unpool ? 1 : 0);
   SizePattern pattern{.period = max(thresholds.channel_vector, 1),
                       .irregular = {{0, few}, {fixed, fixed}}};
   for (const Index block : thresholds.channel_blocks)
@@ -162,6 +169,7 @@ inline SizePattern sliding_pattern(const Layer& layer, const Node& node, int i,
   const bool fixed_divisor =
       layer.is<torch::AvgPool>() && layer.as<torch::AvgPool>().divisor_override.has_value();
   if (all_equal(node.pads, 0) && !node.has_auto_pad() && slide.dilation == 1 && !fixed_divisor) {
+    if (thresholds.short_inputs) exact.first = max(exact.first, settled);
     pattern.key = [slide, exact, thresholds](Index size) {
       if (size < exact.first || size > exact.last) return -1 - size;
       return unpadded_key({size, slide.kernel, slide.stride}, thresholds);
@@ -347,7 +355,7 @@ inline Result<SizePatterns> size_patterns(const Layer& layer, const ShapeRange& 
   thresholds.add(actual, node);
   thresholds.add_common_kernels(node);
   SizePatterns patterns{{}, comparison_cost(node)};
-  if (range.min.size() == node.rank() + 2) patterns.axes.push_back(batch_pattern(node));
+  if (range.min.size() == node.rank() + 2) patterns.axes.push_back(batch_pattern(node, thresholds));
   patterns.axes.push_back(channel_pattern(node, thresholds));
   for (int i = 0; i < node.rank(); ++i)
     patterns.axes.push_back(spatial_pattern(layer, node, i, thresholds));

@@ -20,6 +20,13 @@ constexpr Window adaptive_window(Index i, Index inputs, Index outputs) {
 /// A `PoolAxis::limit` that cuts nothing off.
 inline constexpr Index no_limit = 16 * max_extent;
 
+/// What a window reads that lies wholly outside the input.
+enum class Outside : std::uint8_t {
+  nothing,
+  everything,  ///< The whole axis, if it lies beyond the end.
+  edge,        ///< The nearest cell.
+};
+
 /// The windows along one axis. The default is an axis of size 1 that is not pooled.
 struct PoolAxis {
   Index input = 1;
@@ -30,7 +37,13 @@ struct PoolAxis {
   Index pad_begin = 0;     ///< Negative skips input.
   Index limit = no_limit;  ///< Taps from this position on are neither read nor counted.
   bool adaptive = false;   ///< Windows follow from `input` and `output` alone.
-  bool wraps = false;      ///< A window that starts beyond the input reads all of it.
+  Outside outside = Outside::nothing;
+  bool counts_pads = true;  ///< If not, `Window::padded_count` leaves them out on this axis.
+
+  /// Whether the tuned kernels' closed forms give its windows.
+  [[nodiscard]] constexpr bool is_ordinary() const {
+    return outside != Outside::edge && counts_pads;
+  }
 
   /// The position of window i's first tap, real or not.
   [[nodiscard]] constexpr Index start(Index i) const { return i * stride - pad_begin; }
@@ -47,12 +60,14 @@ struct PoolAxis {
       if (distance >= extent()) return kernel;
       return dilation == 1 ? distance : ceil_div(distance, dilation);
     };
-    if (wraps && origin >= input) return {0, input, 1, taps_below(limit)};
+    if (outside == Outside::everything && origin >= input) return {0, input, 1, taps_below(limit)};
     const Index skipped = taps_below(0);
+    const Index count = max(taps_below(min(input, limit)) - skipped, 0);
+    if (outside == Outside::edge && count == 0) return {origin < 0 ? 0 : input - 1, 1, 1, 1};
     return {.first = origin + skipped * dilation,
-            .count = max(taps_below(min(input, limit)) - skipped, 0),
+            .count = count,
             .step = dilation,
-            .padded_count = taps_below(limit)};
+            .padded_count = counts_pads ? taps_below(limit) : count};
   }
 };
 
@@ -77,9 +92,9 @@ enum class Divisor : std::uint8_t {
 /// The result of a window without input.
 enum class Empty : std::uint8_t {
   natural,       ///< 0 / divisor, which is NaN for a divisor of 0; or what a maximum starts as.
-  zero,          ///< Averages only: +0.
+  zero,          ///< +0.
   nan,           ///< NaN. Integer types keep the natural result.
-  nan_if_flush,  ///< Averages only: NaN if the window starts just at an axis's end, else +0.
+  nan_if_flush,  ///< Averages only: NaN if the window starts just where counting ends, else +0.
 };
 
 /// When a tap v replaces the running maximum m.
@@ -149,6 +164,12 @@ struct PoolPlan {
   [[nodiscard]] constexpr const PoolAxis& spatial(int i) const { return axis[3 - rank + i]; }
   [[nodiscard]] constexpr PoolAxis& spatial(int i) { return axis[3 - rank + i]; }
 
+  /// Whether the tuned kernels know its windows, and what it makes of empty ones.
+  [[nodiscard]] constexpr bool is_ordinary() const {
+    return axis[0].is_ordinary() && axis[1].is_ordinary() && axis[2].is_ordinary() &&
+           (reduction != Reduction::maximum || empty != Empty::zero);
+  }
+
   [[nodiscard]] constexpr Index input_plane() const {
     return axis[0].input * axis[1].input * axis[2].input;
   }
@@ -182,7 +203,8 @@ struct PoolPlan {
     if (empty == Empty::zero || reduction != Reduction::average) return false;
     if (empty == Empty::natural) return divisor_of(cell) == 0;
     for (int a = 0; a < 3; ++a) {
-      if (cell.window[a].count == 0 && cell.window[a].first == axis[a].input) return true;
+      const Index end = divisor == Divisor::padded_taps ? axis[a].limit : axis[a].input;
+      if (cell.window[a].count == 0 && cell.window[a].first == end) return true;
     }
     return false;
   }

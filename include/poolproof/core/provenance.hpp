@@ -50,6 +50,8 @@ struct Provenance {
   Cause doubt = Cause::none;
   CauseSet quirks{};
   int inferred_rank = max_spatial_rank;  ///< Shape inference can lose the axes from here on.
+  bool has_shape = true;
+  bool extra_axis = false;  ///< The output has one more axis at its end, of size 1.
 
   /// Keeps the first doubt that applies.
   constexpr void doubt_if(bool applies, Cause cause) {

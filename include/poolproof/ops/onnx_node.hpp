@@ -22,11 +22,15 @@ struct Node {
   Dims pads{};
   Dims dilations{};
   onnx::AutoPad auto_pad = onnx::AutoPad::notset;
+  bool has_kernel_shape = false;
+  bool has_strides = false;
   bool has_pads = false;
   bool has_dilations = false;
 
   Reduction reduction = Reduction::average;
   bool global = false;
+  bool exported = false;  ///< It stands for a PyTorch layer.
+  bool fitted = false;    ///< It stands for adaptive pooling, so its kernel grows with the input.
   Index ceil_mode = 0;
   Index count_include_pad = 0;
   Index storage_order = 0;
@@ -60,6 +64,13 @@ struct Node {
     if (has_auto_pad()) s.pads = {};
     if (is_same()) s.pads = split(max(same_total(s.input, s.extent(), s.stride), 0), is_upper());
     return s;
+  }
+
+  [[nodiscard]] constexpr bool has_uneven_pads() const {
+    for (int i = 0; i < rank(); ++i) {
+      if (pads[i] != pads[rank() + i]) return true;
+    }
+    return false;
   }
 
   [[nodiscard]] constexpr bool has_negative_same_total(int i) const {
@@ -122,6 +133,7 @@ constexpr Status begin_node(const Layer& layer, const Shape& input, int opset, F
 template <class Attributes>
 constexpr void copy_windows(const Attributes& from, Node& node) {
   node.kernel_shape = from.kernel_shape;
+  node.has_kernel_shape = !from.kernel_shape.empty();
   node.strides = from.strides;
   node.pads = from.pads;
   node.dilations = from.dilations;
@@ -135,6 +147,7 @@ constexpr Status require_kernel(Node& node) {
 
 /// Fills in the defaults. Negative pads pass, since some runtimes take them.
 constexpr Status complete_windows(Node& node) {
+  node.has_strides = !node.strides.empty();
   node.has_pads = !node.pads.empty();
   node.has_dilations = !node.dilations.empty();
   POOLPROOF_TRY(complete_list("strides", node.strides, node.rank(), 1, 1));

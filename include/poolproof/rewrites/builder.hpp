@@ -5,6 +5,7 @@
 #include <bit>
 #include <cstddef>
 #include <cstdint>
+#include <limits>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -61,11 +62,11 @@ struct Value {
 /// After a failure it goes on accepting nodes, and `finish` reports the first failure.
 class Builder {
  public:
-  Builder(const Target& target, DType dtype) : target_(target), dtype_(dtype) {
-    graph_.opset_ = target.opset();
+  Builder(Targets targets, DType dtype) : targets_(std::move(targets)), dtype_(dtype) {
+    graph_.opset_ = targets_.front().opset();
   }
 
-  [[nodiscard]] int opset() const { return target_.opset(); }
+  [[nodiscard]] int opset() const { return graph_.opset_; }
 
   /// The element type in which values are computed and real constants are stored.
   [[nodiscard]] DType dtype() const { return dtype_; }
@@ -76,7 +77,7 @@ class Builder {
   void require(const Status& status) {
     if (status_ && !status) status_ = status;
   }
-  void require_feature(std::string_view feature) { require(check_feature(feature, target_)); }
+  void require_feature(std::string_view feature) { require(check_feature(feature, targets_)); }
 
   Value input(const std::string& name, double size) {
     graph_.inputs_.push_back(name);
@@ -131,20 +132,25 @@ class Builder {
     return node("Cast", {x}, {{"to", tensor_proto_type(to)}});
   }
 
-  /// `pads` has the begins of all axes, then the ends. The new cells hold 0 or -infinity.
+  /// `pads` has the begins of all axes, then the ends. The new cells hold 0 or -infinity, or
+  /// the lowest float32 for a target that cannot take that.
   Value pad(const Value& x, const Integers& pads, bool with_minus_infinity = false) {
     const std::size_t rank = pads.size() / 2;
     bool simple = !with_minus_infinity;
     for (std::size_t i = 0; i + 2 < rank; ++i) simple = simple && pads[i] + pads[rank + i] == 0;
     if (!simple) require_feature("Pad beyond zeros on the last two axes");
+    const float low = check_feature("Pad with -infinity", targets_)
+                          ? std::bit_cast<float>(std::uint32_t{0xFF80} << 16U)
+                          : std::numeric_limits<float>::lowest();
+    if (rank > 5) require_feature("Pad of more than five axes");
+    // Not every converter takes the default for granted.
+    Attributes attributes = {{"mode", std::string("constant")}};
     if (opset() >= 11) {
-      if (!with_minus_infinity) return node("Pad", {x, list(pads)});
-      return node("Pad", {x, list(pads), real(minus_infinity())});
+      if (!with_minus_infinity) return node("Pad", {x, list(pads)}, attributes);
+      return node("Pad", {x, list(pads), real(low)}, attributes);
     }
-    Attributes attributes = {{"pads", pads}};
-    if (with_minus_infinity) {
-      attributes.push_back({"value", std::bit_cast<float>(std::uint32_t{0xFF80} << 16U)});
-    }
+    attributes.push_back({"pads", pads});
+    if (with_minus_infinity) attributes.push_back({"value", low});
     return node("Pad", {x}, attributes);
   }
 
@@ -231,7 +237,7 @@ class Builder {
     }
   }
 
-  Target target_;
+  Targets targets_;
   DType dtype_;
   Rewrite graph_;
   Status status_;

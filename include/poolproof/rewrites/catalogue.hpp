@@ -12,6 +12,7 @@
 #include <poolproof/rewrites/quantized.hpp>
 #include <poolproof/rewrites/scatter.hpp>
 #include <poolproof/rewrites/whole_windows.hpp>
+#include <poolproof/text.hpp>
 
 namespace poolproof::detail::rewrites {
 
@@ -28,8 +29,8 @@ inline std::optional<Layer> plain_node(const Problem& problem) {
 
 inline bool fusion_does_harm(const Problem& problem) {
   std::vector<Target> judges;
-  if (problem.options.portable) judges = other_judges(problem.target.opset());
-  judges.push_back(problem.target);
+  if (problem.options.portable) judges = other_judges(problem.opset());
+  judges.insert(judges.end(), problem.targets.begin(), problem.targets.end());
   return std::any_of(judges.begin(), judges.end(), [&](const Target& judge) {
     return is_finding(find_fusion(problem, judge).verdict());
   });
@@ -40,14 +41,15 @@ inline Exactness plain_exactness(const Problem& problem, const Layer& node) {
   if (problem.is_maximum()) {
     return is_floating(problem.options.dtype) ? Exactness::finite_only : Exactness::bit_identical;
   }
-  const bool fused = find_fusion(problem, problem.target).fused();
+  const bool fused = std::ranges::any_of(
+      problem.targets, [&](const Target& target) { return find_fusion(problem, target).fused(); });
   const bool identical = !fused && problem.everywhere([&](const Plan& expected) {
-    return holds_on_target(node, expected.input_shape(), problem.target, problem.options.dtype,
-                           [&](const Plan& actual) {
-                             const Result<Comparison> found = compare(expected, actual);
-                             return found && found->verdict() == Verdict::identical &&
-                                    actual.promise() == Promise::bits;
-                           });
+    return holds_on_targets(node, expected.input_shape(), problem.targets, problem.options.dtype,
+                            [&](const Plan& actual) {
+                              const Result<Comparison> found = compare(expected, actual);
+                              return found && found->verdict() == Verdict::identical &&
+                                     actual.promise() == Promise::bits;
+                            });
   });
   return identical ? Exactness::bit_identical : Exactness::rounding;
 }
@@ -74,7 +76,8 @@ inline std::vector<Result<Rewrite>> pool_candidates(const Problem& problem,
                                                     const PoolGeometry& geometry) {
   std::vector<Result<Rewrite>> found;
   if (!problem.is_maximum()) {
-    for (const Counting counting : {Counting::input, Counting::all_pads, Counting::zero_border}) {
+    for (const Counting counting :
+         {Counting::input, Counting::all_pads, Counting::zero_border, Counting::no_pads}) {
       found.push_back(floor_average_pool(problem, geometry, counting));
     }
     found.push_back(problem.options.exact ? ordered_sum(problem, geometry)
@@ -83,7 +86,8 @@ inline std::vector<Result<Rewrite>> pool_candidates(const Problem& problem,
   }
   for (const bool guarded : {false, true}) {
     if (guarded && !is_floating(problem.options.dtype)) break;
-    found.push_back(floor_max_pool(problem, geometry, guarded));
+    for (const bool real_pads : {false, true})
+      found.push_back(floor_max_pool(problem, geometry, guarded, real_pads));
     found.push_back(per_axis(problem, geometry, guarded));
   }
   if (problem.has_indices()) found.push_back(indexed_maximum(problem, geometry));
@@ -108,7 +112,11 @@ inline Result<Rewrite> choose(const std::vector<Result<Rewrite>>& candidates,
   return *best;
 }
 
-inline Status check_target_loads_opset(const Target& target) {
+inline Status check_target_takes_rewrites(const Target& target, const Problem& problem) {
+  if (runtime_info(target).float32_only && problem.options.dtype != DType::float32) {
+    return no_rewrite("dtype", "the rules for ", runtime_info(target).title,
+                      " cover float32 alone");
+  }
   if (target.opset() < oldest_opset) {
     return no_rewrite("opset", "the opset is ", target.opset(), ", but rewrites need at least ",
                       oldest_opset);
@@ -141,7 +149,7 @@ inline Result<Rewrite> quantized_pooling(const Problem& problem) {
   const auto [pool, quantization] = parts_of(problem.layer);
   RewriteOptions options = problem.options;
   options.dtype = DType::float32;
-  Result<Problem> real = make_problem(pool, problem.input, problem.target, options);
+  Result<Problem> real = make_problem(pool, problem.input, problem.targets, options);
   POOLPROOF_TRY(real);
   real->scales = Scales{quantization, problem.options.dtype};
   return pooling(*real);
@@ -153,14 +161,15 @@ inline Result<Rewrite> solve(const Problem& problem) {
   const bool may_stay = !options.exact && !problem.layer.is<torch::AdaptiveMaxPool>();
   if (const std::optional<Layer> node = plain_node(problem)) {
     const Result<Cause> fault = find_fault(problem.layer, problem.input, problem.baseline,
-                                           problem.target, options.dtype, options.portable);
+                                           problem.targets, options.dtype, options.portable);
     POOLPROOF_TRY(fault);
     if (*fault == Cause::none && !fusion_does_harm(problem)) {
       Result<Rewrite> as_it_is = plain(problem, *node);
       if (as_it_is && (may_stay || suffices(*as_it_is, options))) return as_it_is;
     }
   }
-  POOLPROOF_TRY(check_target_loads_opset(problem.target));
+  for (const Target& target : problem.targets)
+    POOLPROOF_TRY(check_target_takes_rewrites(target, problem));
   if (element_count(problem.expected.front().input_shape()) == 0 ||
       element_count(problem.expected.front().output_shape()) == 0) {
     return no_rewrite("input", "the input or the output is empty");
@@ -179,6 +188,35 @@ inline Result<Rewrite> solve(const Problem& problem) {
       break;
   }
   return problem.layer.is_quantized() ? quantized_pooling(problem) : pooling(problem);
+}
+
+inline Result<Rewrite> solve(const Layer& layer, const ShapeRange& input, const Targets& targets,
+                             const RewriteOptions& options) {
+  const Result<Problem> problem = make_problem(layer, input, targets, options);
+  POOLPROOF_TRY(problem);
+  return solve(*problem);
+}
+
+/// Names the one target, or else the two, that are to blame for the `failure` on all of them.
+inline Error blame_targets(const Layer& layer, const ShapeRange& input, const Targets& targets,
+                           const RewriteOptions& options, const Error& failure) {
+  const auto reason = [](const Error& error) {
+    return error.message().substr(error.message().find(": ") + 2);
+  };
+  for (const Target& target : targets) {
+    const Result<Rewrite> found = solve(layer, input, {target}, options);
+    if (!found) return no_rewrite("target", "on ", to_string(target), ", ", reason(found.error()));
+  }
+  for (auto a = targets.begin(); a != targets.end(); ++a) {
+    for (auto b = a + 1; b != targets.end(); ++b) {
+      const Result<Rewrite> found = solve(layer, input, {*a, *b}, options);
+      if (found) continue;
+      return no_rewrite("target", to_string(*a), " and ", to_string(*b),
+                        " cannot both be served: ", reason(found.error()));
+    }
+  }
+  return no_rewrite("target",
+                    "any two of the targets can be served, but not all: ", reason(failure));
 }
 
 }  // namespace poolproof::detail::rewrites

@@ -44,10 +44,31 @@ inline bool may_lose_indices(const Problem& problem) {
   return problem.has_indices() && !is_floating(problem.options.dtype);
 }
 
+/// The begins, then the ends, of some margins of each axis.
+template <class Which>
+Dims border_of(const PoolGeometry& geometry, const Which& margins) {
+  Dims border;
+  for (const Index Margins::* side : {&Margins::begin, &Margins::end}) {
+    for (const AxisGeometry& axis : geometry.axes) border.push_back(margins(axis).*side);
+  }
+  return border;
+}
+
+inline Error has_no_padding() { return no_rewrite("layer", "it has no padding to make real"); }
+
+/// With `real_pads`, the padding is made input that holds -infinity.
 inline Result<Rewrite> floor_max_pool(const Problem& problem, const PoolGeometry& geometry,
-                                      bool guarded) {
+                                      bool guarded, bool real_pads) {
   POOLPROOF_TRY(check_sliding(geometry));
-  auto node = floor_pool<onnx::MaxPool>(geometry);
+  Dims border;
+  if (real_pads) {
+    border = border_of(geometry, [](const AxisGeometry& axis) { return axis.pads; });
+    if (all_equal(border, 0)) return has_no_padding();
+    if (problem.has_indices() || !is_floating(problem.options.dtype) ||
+        geometry.any([](const AxisGeometry& axis) { return axis.may_be_empty; }))
+      return no_rewrite("layer", "cells of -infinity cannot stand for its padding");
+  }
+  auto node = floor_pool<onnx::MaxPool>(geometry, border);
   node.indices = problem.has_indices();
   if (problem.layer.is<onnx::MaxPool>()) {
     node.storage_order = problem.layer.as<onnx::MaxPool>().storage_order;
@@ -56,15 +77,19 @@ inline Result<Rewrite> floor_max_pool(const Problem& problem, const PoolGeometry
   const bool widen =
       guarded || may_lose_indices(problem) || problem.options.dtype == DType::bfloat16;
   Draft draft(problem, widen);
-  POOLPROOF_TRY(check_inner_node(node, problem.input, problem.target, draft.graph.dtype()));
+  POOLPROOF_TRY(
+      check_inner_node(node, padded(problem.input, border), problem.targets, draft.graph.dtype()));
   draft.restore_zero_pad();
 
-  const std::string description = "MaxPool in floor mode, with pads that give the same windows";
+  const std::string description =
+      real_pads ? "The padding is made real cells that cannot win, for a MaxPool without pads"
+                : "MaxPool in floor mode, with pads that give the same windows";
   const auto pool = [&](const Value& x) {
-    return add_layer(draft.graph, node, {x}, shrink(geometry));
+    return add_layer(draft.graph, node, {add_border(draft.graph, x, border, true)},
+                     shrink(geometry));
   };
   if (!node.indices) {
-    return finish_maximum(draft, guarded, "explicit_pads", description,
+    return finish_maximum(draft, guarded, real_pads ? "padded_input" : "explicit_pads", description,
                           [&](const Value& x) { return pool(x)[0]; });
   }
   std::vector<Value> results = pool(draft.x);
@@ -79,11 +104,12 @@ enum class Counting : std::uint8_t {
   input,        ///< It counts the input alone.
   all_pads,     ///< It counts all of its own pads.
   zero_border,  ///< The cells that must count are made real zeros first.
+  no_pads,      ///< All of the padding is.
 };
 
 inline Margins counted_by(Counting counting, const AxisGeometry& axis, Divisor divisor) {
   if (counting == Counting::input) return {};
-  return counting == Counting::all_pads || divisor == Divisor::fixed ? axis.pads : axis.counted;
+  return counting != Counting::zero_border || divisor == Divisor::fixed ? axis.pads : axis.counted;
 }
 
 /// The taps of window `i` that lie within the input and `margins`.
@@ -146,7 +172,7 @@ inline bool keeps_bits(const Problem& problem, const Layer& node, const Dims& bo
   return problem.everywhere([&](const Plan& expected) {
     const Shape input = padded({expected.input_shape(), expected.input_shape()}, border).min;
     return sums_in_order(expected) && divides_once(expected) &&
-           holds_on_target(node, input, problem.target, dtype, sums_in_order);
+           holds_on_targets(node, input, problem.targets, dtype, sums_in_order);
   });
 }
 
@@ -154,12 +180,10 @@ inline bool keeps_bits(const Problem& problem, const Layer& node, const Dims& bo
 inline std::pair<Dims, onnx::AveragePool> bordered_pool(const PoolGeometry& geometry,
                                                         Counting counting) {
   Dims border;
-  if (counting == Counting::zero_border) {
-    for (const Index Margins::* side : {&Margins::begin, &Margins::end}) {
-      for (const AxisGeometry& axis : geometry.axes) {
-        border.push_back(counted_by(counting, axis, geometry.divisor).*side);
-      }
-    }
+  if (counting == Counting::zero_border || counting == Counting::no_pads) {
+    border = border_of(geometry, [&](const AxisGeometry& axis) {
+      return counted_by(counting, axis, geometry.divisor);
+    });
   }
   auto node = floor_pool<onnx::AveragePool>(geometry, border);
   node.count_include_pad = counting == Counting::all_pads ? 1 : 0;
@@ -172,13 +196,14 @@ inline Result<Rewrite> floor_average_pool(const Problem& problem, const PoolGeom
   const Result<std::vector<Scale>> scales = scales_for(geometry, counting);
   POOLPROOF_TRY(scales);
   const auto [border, node] = bordered_pool(geometry, counting);
+  if (counting == Counting::no_pads && all_equal(border, 0)) return has_no_padding();
 
   Draft draft(problem, !scales->empty() || problem.options.dtype == DType::bfloat16);
   Builder& graph = draft.graph;
   POOLPROOF_TRY(
-      check_inner_node(node, padded(problem.input, border), problem.target, graph.dtype()));
+      check_inner_node(node, padded(problem.input, border), problem.targets, graph.dtype()));
   draft.restore_zero_pad();
-  Value y = add_layer(graph, node, {add_zero_border(graph, draft.x, border)}, shrink(geometry))[0];
+  Value y = add_layer(graph, node, {add_border(graph, draft.x, border)}, shrink(geometry))[0];
   for (const Scale& scale : *scales) {
     y = graph.node("Mul", {y, graph.reals(scale.shape, scale.factors)});
   }
@@ -187,6 +212,11 @@ inline Result<Rewrite> floor_average_pool(const Problem& problem, const PoolGeom
   const Exactness exactness = exact ? Exactness::bit_identical : Exactness::rounding;
   const std::string pool = "AveragePool in floor mode, with pads that give the same windows";
   const std::string ending = scales->empty() ? "." : ", then a factor that corrects the divisor.";
+  if (counting == Counting::no_pads) {
+    return draft.finish({y}, "padded_input",
+                        "The padding is made real zeros, for an AveragePool without pads" + ending,
+                        exactness);
+  }
   if (!all_equal(border, 0)) {
     return draft.finish({y}, "zero_border",
                         "The padding that counts is made real zeros, and AveragePool in floor "

@@ -22,12 +22,13 @@ inline Integers pads_for_all_axes(const Dims& pads) {
   return all;
 }
 
-/// Surrounds `x` with zeros. An optimiser would fold a bare Pad into the pool that follows, so this
-/// pads one cell more and slices it off again.
-inline Value add_zero_border(Builder& graph, const Value& x, Dims pads) {
+/// Surrounds `x` with zeros or -infinity. An optimiser would fold a bare Pad into the pool that
+/// follows, so this pads one cell more and slices it off again.
+inline Value add_border(Builder& graph, const Value& x, Dims pads, bool minus_infinity = false) {
   if (all_equal(pads, 0)) return x;
   ++pads[pads.size() - 1];
-  return graph.slice(graph.pad(x, pads_for_all_axes(pads)), {0}, {-1}, {pads.size() / 2 + 1});
+  return graph.slice(graph.pad(x, pads_for_all_axes(pads), minus_infinity), {0}, {-1},
+                     {pads.size() / 2 + 1});
 }
 
 /// A copy of `x`, of any type and rank, that no known optimiser or simplifier looks through. It

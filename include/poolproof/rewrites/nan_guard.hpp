@@ -6,10 +6,13 @@
 #pragma once
 
 #include <string>
+#include <string_view>
 
 #include <poolproof/rewrites/problem.hpp>
 
 namespace poolproof::detail::rewrites {
+
+inline constexpr std::string_view tells_nan = "Greater that is false for NaN";
 
 /// 0 for -infinity, 2 for NaN, and 1 for everything else.
 inline Value classify(Builder& graph, const Value& x) {
@@ -37,6 +40,7 @@ Result<Rewrite> finish_maximum(Draft& draft, bool guarded, std::string_view name
   Builder& graph = draft.graph;
   Value y = maximum(draft.x);
   if (guarded) {
+    graph.require_feature(tells_nan);
     y = restore_specials(graph, y, maximum(classify(graph, draft.x)));
     description += "; a second maximum finds the windows that must give NaN or -infinity";
   }

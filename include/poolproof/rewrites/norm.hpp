@@ -19,6 +19,8 @@ inline Value scaled(Builder& graph, const Value& x, double factor) {
 
 inline Value powers(Builder& graph, Value x, const PoolPlan& norm) {
   if (norm.magnitudes) x = graph.node("Abs", {x});
+  if (!norm.magnitudes && norm.extreme == 0 && norm.power != 1 && norm.power != 2)
+    graph.require_feature("Pow of negative numbers");
   return norm.extreme != 0 ? scaled(graph, x, norm.extreme)
                            : raised(graph, x, norm.power, norm.format.dtype);
 }

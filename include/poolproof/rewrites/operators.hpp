@@ -2,6 +2,7 @@
 #pragma once
 
 #include <string_view>
+#include <vector>
 
 #include <poolproof/result.hpp>
 #include <poolproof/runtimes/registry.hpp>
@@ -30,22 +31,28 @@ inline constexpr Feature features[] = {
     {"CumSum", 11},
     {"DequantizeLinear", 10},
     {"Div", 1},
+    {"Div of integers", 7},
     {"Expand", 8},
     {"Gather", 1},
     {"GlobalAveragePool", 1},
     {"GlobalLpPool", 2},
     {"GlobalMaxPool", 1},
     {"Greater", 9},
+    {"Greater that is false for NaN", 9},
     {"Identity", 1},
     {"Less", 9},
     {"LpPool", 2},
     {"MaxPool", 1},
     {"MaxUnpool", 9},
     {"Mul", 1},
+    {"Mul of dynamic sizes", 7},
     {"Pad", 1},
     {"Pad beyond zeros on the last two axes", 1},
     {"Pad of integers", 11},
+    {"Pad of more than five axes", 1},
+    {"Pad with -infinity", 1},
     {"Pow", 7},
+    {"Pow of negative numbers", 7},
     {"QLinearAveragePool", 10},
     {"QLinearGlobalAveragePool", 10},
     {"QuantizeLinear", 10},
@@ -85,6 +92,14 @@ constexpr Status check_feature(std::string_view name, const Target& target) {
                       " is not known to support");
   }
   return no_rewrite("target", name, " is not in the table of operators");
+}
+
+/// The targets that one rewrite has to serve, all at one opset. There is at least one.
+using Targets = std::vector<Target>;
+
+inline Status check_feature(std::string_view name, const Targets& targets) {
+  for (const Target& target : targets) POOLPROOF_TRY(check_feature(name, target));
+  return {};
 }
 
 }  // namespace poolproof::detail::rewrites

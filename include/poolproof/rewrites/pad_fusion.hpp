@@ -93,8 +93,9 @@ inline Fused judge_fusion(const Plan& expected, const Result<Plan>& fused, const
   return {Verdict::rounding, {}, harmless};
 }
 
-inline Result<Rewrite> pad_barrier(const Target& target) {
-  Builder graph(target, DType::float32);
+inline Result<Rewrite> pad_barrier(const Targets& targets) {
+  POOLPROOF_TRY(check_targets(targets));
+  Builder graph(targets, DType::float32);
   return graph.finish({add_barrier(graph, graph.input("X", 1))}, "pad_barrier",
                       "A row is added and sliced off again, which keeps the pool from being fused "
                       "with what is before it.",

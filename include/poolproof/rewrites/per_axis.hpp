@@ -93,7 +93,7 @@ inline Result<Rewrite> per_axis(const Problem& problem, const PoolGeometry& geom
   // then needs no guard.
   const bool in_float64 = may_be_empty && !guarded && !problem.norm &&
                           problem.options.dtype != DType::float64 &&
-                          check_feature("Cast to float64", problem.target);
+                          check_feature("Cast to float64", problem.targets);
   Draft draft = in_float64 ? Draft(problem, DType::float64) : Draft(problem, true);
   draft.restore_zero_pad();
   PerAxis axes(draft, geometry, problem.is_maximum());

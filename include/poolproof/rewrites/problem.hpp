@@ -22,7 +22,7 @@ struct Problem {
   Layer layer;
   ShapeRange input;  ///< What the layer sees: with a batch axis, and behind the zero Pad.
   Target baseline;
-  Target target;
+  Targets targets;
   RewriteOptions options;
   bool batched = true;
   std::vector<Plan> expected{};  ///< See `Expected::plans`.
@@ -31,6 +31,7 @@ struct Problem {
   /// If set, the layer lies between a DequantizeLinear and a QuantizeLinear that are to be written.
   std::optional<Scales> scales{};
 
+  [[nodiscard]] int opset() const { return targets.front().opset(); }
   [[nodiscard]] int rank() const { return input.min.size() - 2; }
   [[nodiscard]] bool is_dynamic(int axis) const { return input.min[axis] != input.max[axis]; }
   /// Whether the pool that is to be written is a maximum. Any other is an average.
@@ -95,14 +96,14 @@ inline Status check_zero_pad(const Layer& layer, const Dims& pads, int rank) {
   return check_pool_pad({"zero_pad"}, *std::max_element(pads.begin(), pads.end()));
 }
 
-/// Adds expected plans just past each limit that the target's rules have, since what holds on small
+/// Adds expected plans just past each limit that the targets' rules have, since what holds on small
 /// inputs need not hold there.
 inline void add_sizes_past_limits(Problem& problem) {
   const Shape sample = problem.expected.front().input_shape();
   Node node;
   if (!read_geometry(problem.layer, sample, {problem.options.dtype}, node)) return;
   Thresholds thresholds;
-  thresholds.add(problem.target, node);
+  for (const Target& target : problem.targets) thresholds.add(target, node);
   const auto add = [&](Index limit, int first_axis, int last_axis) {
     for (Index more = 1; more <= 2; ++more) {
       Shape shape = sample;
@@ -128,17 +129,29 @@ inline void add_sizes_past_limits(Problem& problem) {
   for (const Index limit : thresholds.planes) add(limit, 2, last);
 }
 
-inline Result<Problem> make_problem(const Layer& layer, const ShapeRange& input,
-                                    const Target& target, const RewriteOptions& options) {
-  if (runtime_info(target).dialect != Dialect::onnx) {
-    return invalid({"target"}, " is ", runtime_info(target).name,
-                   ", but a rewrite is made of ONNX nodes");
+inline Status check_targets(const Targets& targets) {
+  if (targets.empty()) return invalid({"targets"}, " is empty");
+  for (const Target& target : targets) {
+    if (runtime_info(target).dialect != Dialect::onnx) {
+      return invalid({"target"}, " is ", runtime_info(target).name,
+                     ", but a rewrite is made of ONNX nodes");
+    }
+    if (target.opset() < 1) return invalid({"opset"}, " is ", target.opset(), ", but starts at 1");
+    if (target.opset() != targets.front().opset()) {
+      return invalid({"opset"}, " is both ", targets.front().opset(), " and ", target.opset(),
+                     ", but a model has one");
+    }
   }
-  if (target.opset() < 1) return invalid({"opset"}, " is ", target.opset(), ", but starts at 1");
+  return {};
+}
+
+inline Result<Problem> make_problem(const Layer& layer, const ShapeRange& input,
+                                    const Targets& targets, const RewriteOptions& options) {
+  POOLPROOF_TRY(check_targets(targets));
   POOLPROOF_TRY(check_shape_range(input));
-  const Target baseline = options.expected.value_or(own_target(layer, target.opset()));
+  const Target baseline = options.expected.value_or(own_target(layer, targets.front().opset()));
   POOLPROOF_TRY(check_baseline(layer, baseline));
-  Problem problem{layer, input, baseline, target, options};
+  Problem problem{layer, input, baseline, targets, options};
   if (!is_convolution(layer.operation())) problem.options.bias = false;
   POOLPROOF_TRY(add_batch_axis(layer, problem.input.min));
   if (problem.input.min.size() != input.min.size()) {
@@ -171,7 +184,7 @@ class Draft {
 
   /// It computes in `dtype`.
   Draft(const Problem& problem, DType dtype)
-      : graph(problem.target, dtype), x(graph.input("X", 1)), problem_(&problem) {
+      : graph(problem.targets, dtype), x(graph.input("X", 1)), problem_(&problem) {
     if (!problem.batched) x = graph.unsqueeze(x, {0});
     if (is_widened()) {
       if (problem.options.dtype == DType::bfloat16) graph.require_feature("Cast of bfloat16");
@@ -184,7 +197,7 @@ class Draft {
   }
 
   /// Puts the caller's zero Pad in front, in a form that no optimiser folds.
-  void restore_zero_pad() { x = add_zero_border(graph, x, problem_->options.zero_pad); }
+  void restore_zero_pad() { x = add_border(graph, x, problem_->options.zero_pad); }
 
   /// The size of an axis of `x`, as an int64 scalar.
   Value size(int axis) {
@@ -199,6 +212,7 @@ class Draft {
   Value plane_size() {
     Value cells = size(2);
     for (int i = 1; i < problem_->rank(); ++i) cells = graph.node("Mul", {cells, size(i + 2)});
+    if (!shape_.name.empty()) graph.require_feature("Mul of dynamic sizes");
     return cells;
   }
 
@@ -241,6 +255,7 @@ inline void number_indices_as_layer(Draft& draft, const Problem& problem,
                                     std::vector<Value>& results) {
   if (results.size() < 2 || problem.layer.dialect() != Dialect::torch) return;
   Builder& graph = draft.graph;
+  graph.require_feature("Div of integers");
   const Value cells = draft.plane_size();
   const Value offset = graph.node("Mul", {graph.node("Div", {results[1], cells}), cells});
   results[1] = graph.node("Sub", {results[1], offset});

@@ -31,9 +31,11 @@ inline Result<Rewrite> quantized_floor_pool(const Problem& problem, const PoolGe
   const Scales scales{parts_of(problem.layer).quantization, problem.options.dtype};
   Layer node = onnx::QDQAveragePool{pool, scales.values};
   POOLPROOF_TRY(
-      check_inner_node(node, padded(problem.input, border), problem.target, scales.dtype));
-  const bool as_qdq =
-      !problem.layer.is<onnx::QLinearAveragePool>() || !has_domain(problem.target, qlinear_domain);
+      check_inner_node(node, padded(problem.input, border), problem.targets, scales.dtype));
+  const bool as_qdq = !problem.layer.is<onnx::QLinearAveragePool>() ||
+                      !std::ranges::all_of(problem.targets, [](const Target& target) {
+                        return has_domain(target, qlinear_domain);
+                      });
   if (!as_qdq) {
     node = onnx::QLinearAveragePool{.kernel_shape = pool.kernel_shape,
                                     .strides = pool.strides,

@@ -13,6 +13,7 @@ inline Value unpooled_shape(Draft& draft, const Problem& problem) {
   const Shape input = problem.expected.front().input_shape();
   const Shape output = problem.expected.front().output_shape();
   if (problem.input.is_static()) return graph.list(integers_of(output));
+  graph.require_feature("Mul of dynamic sizes");
   const Value sizes = graph.node("Shape", {draft.x}, {}, 0);
   Layer layer = problem.layer;
   const bool requested = !member_with<Dims>(layer, Field::requested_size)->empty();

@@ -55,8 +55,9 @@ inline Status check_bits_are_reachable(const Problem& problem) {
   if (problem.layer.operation() == Operation::lp_pool)
     return none("powers and roots round differently in each library");
   if (problem.is_maximum()) return {};
-  if (!runtime_of(problem.target).adds_in_order) {
-    return none("the order in which ", runtime_info(problem.target).name, " adds is not known");
+  for (const Target& target : problem.targets) {
+    if (!runtime_of(target).adds_in_order)
+      return none("the order in which ", runtime_info(target).name, " adds is not known");
   }
   for (const Plan& plan : problem.expected) {
     if (plan.promise() != Promise::bits) {
@@ -126,6 +127,7 @@ inline Result<Rewrite> indexed_maximum(const Problem& problem, const PoolGeometr
   draft.restore_zero_pad();
   Builder& graph = draft.graph;
   graph.require_feature("ReduceMax of integers");
+  if (problem.options.exact && !problem.options.finite_inputs) graph.require_feature(tells_nan);
   const WholeWindows windows(draft, geometry, true);
   const Integers tap_axes = sequence(3, problem.rank(), 2);
   const auto maximum = [&](const Value& x, bool keepdims) {
@@ -157,7 +159,8 @@ inline Result<Rewrite> indexed_maximum(const Problem& problem, const PoolGeometr
   return draft.finish({graph.squeeze(y, tap_axes), indices}, "indexed_maximum",
                       "Each window is gathered with its positions, and the maximum and its index "
                       "are chosen by PyTorch's rules for ties and NaN.",
-                      Exactness::bit_identical);
+                      check_feature(tells_nan, problem.targets) ? Exactness::bit_identical
+                                                                : Exactness::finite_only);
 }
 
 }  // namespace poolproof::detail::rewrites

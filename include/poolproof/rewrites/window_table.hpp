@@ -83,6 +83,7 @@ class WindowTable {
   /// Window i of m is [floor(i n / m), ceil((i + 1) n / m)), at most ceil((n + m - 1) / m) long.
   void compute_adaptive_taps(const Value& n, bool repeats) {
     Builder& graph = *graph_;
+    graph.require_feature("Div of integers");
     const Index m = axis_.windows.output;
     const auto divide = [&](const Value& value, Index added) {
       const Value sum = added == 0 ? value : graph.node("Add", {value, graph.integer(added)});

@@ -17,7 +17,8 @@ struct Query {
   const Shape& input;
   const Target& target;
   Format format;
-  bool batched;  ///< Whether the caller's input had that axis.
+  bool batched;                     ///< Whether the caller's input had that axis.
+  const Layer* original = nullptr;  ///< The caller's layer, if `layer` is its translation.
 };
 
 /// What a runtime's rules ask about sizes beyond the usual size formulas, for one node. A question
@@ -43,6 +44,11 @@ struct SizeDependence {
   Index channel_vector = 0;
   /// They compute pooled sizes in float32.
   bool float_sizes = false;
+  /// They tell apart the batches up to this one, and likewise the counts of channels.
+  Index few_images = 0;
+  Index few_channels = 0;
+  /// They tell apart sizes that leave the last window alike, even in a layer without padding.
+  bool short_inputs = false;
 };
 
 /// The node that an optimiser makes of a zero Pad and the pool behind it, if it fuses them.
@@ -82,6 +88,8 @@ struct Runtime {
   int (*newest_ir_version)(Version) = must_be_given<decltype(newest_ir_version)>();
   /// See the public function of this name. Only a runtime with `fuse_pad` can have it.
   bool (*fuses_pads_by_rank)(const Target&) = nullptr;
+  /// Whether its rules ask for `Target::is_from_torch`.
+  bool reads_producer = false;
 };
 
 /// The `Runtime::plan` of rules that read a checked node.
@@ -91,6 +99,8 @@ constexpr Result<Plan> plan_node(const Query& query) {
   if (opset < 1) return invalid({"opset"}, " is ", opset, ", but starts at 1");
   Node node;
   POOLPROOF_TRY(read_layer_node(query.layer, query.input, opset, query.format, node));
+  node.exported = query.original != nullptr;
+  node.fitted = node.exported && query.original->is_adaptive();
   return Rules(node, query.target);
 }
 

@@ -1,13 +1,35 @@
 """Live ONNX runtimes to record, conform and verify with. Private: `poolproof-onnx` uses it.
 
-An adapter is a module with `version()` and `run(model, feeds, optimize)`. The suite calls it in a
-worker process, so a runtime that crashes or hangs cannot take the suite with it.
+An adapter is a module with `version()` and `run(model, feeds, optimize)`. One that computes nothing
+has `build(model, shapes)` in its place, which gives the outputs' shapes. It is called in a worker
+process, so a runtime that crashes or hangs cannot take its caller with it.
 """
 
-# A runtime's name on the command line, and its adapter.
+from typing import NamedTuple
+
+
+class Adapter(NamedTuple):
+    module: str
+    # The arguments of `pip install` that give the runtime, without any telemetry package.
+    packages: str
+
+
+# By the runtime's name on the command line.
 ADAPTERS = {
-    "onnxruntime": "poolproof._runtimes.onnxruntime_cpu",
-    "openvino": "poolproof._runtimes.openvino_cpu",
-    "opencv": "poolproof._runtimes.opencv_dnn",
-    "reference": "poolproof._runtimes.onnx_reference",
+    name: Adapter(f"poolproof._runtimes.{module}", packages)
+    for name, module, packages in (
+        ("onnxruntime", "onnxruntime_cpu", "onnxruntime"),
+        ("openvino", "openvino_cpu", "--no-deps openvino packaging"),
+        ("opencv", "opencv_dnn", "opencv-python-headless"),
+        ("mnn", "mnn_cpu", "--no-deps MNN"),
+        ("ncnn", "ncnn_pnnx", "--no-deps ncnn pnnx"),
+        ("tract", "tract_onnx", "--no-deps tract"),
+        ("tvm", "tvm_relax", "apache-tvm"),
+        (
+            "tensorrt-rtx",
+            "tensorrt_rtx",
+            "--no-deps tensorrt-rtx-cu13-libs tensorrt-rtx-cu13-bindings",
+        ),
+        ("reference", "onnx_reference", "onnx"),
+    )
 }

@@ -1,4 +1,4 @@
-"""A runtime in a process of its own, as a kernel for the suite."""
+"""A runtime in a process of its own, for the suite and for `verify`."""
 
 import multiprocessing
 import signal
@@ -6,7 +6,8 @@ import subprocess
 import sys
 from typing import Any
 
-from poolproof import Error
+from poolproof._error import Error, RunError
+from poolproof._runtimes import ADAPTERS
 from poolproof._runtimes.models import model_of
 from poolproof.conformance import Case
 
@@ -74,8 +75,8 @@ class _Worker:
 class IsolatedRuntime:
     """Call it with a case. An error that the runtime reports counts as unsupported."""
 
-    def __init__(self, adapter: str, timeout: float) -> None:
-        self._adapter = adapter
+    def __init__(self, name: str, timeout: float) -> None:
+        self._name = name
         self._timeout = timeout
         self._worker: _Worker | None = None
         self.version = ""
@@ -91,9 +92,17 @@ class IsolatedRuntime:
         if case.layout != "contiguous":
             raise NotImplementedError("an ONNX model has no memory layout")
         model = model_of(case).SerializeToString()
-        answered, reply = self._ask((model, {"x": case.input}, case.claim.optimize))
+        try:
+            outputs = self.run(model, {"x": case.input}, optimize=case.claim.optimize)
+        except RunError as error:
+            raise NotImplementedError(str(error)) from None
+        return [*outputs[0]] if isinstance(outputs[0], tuple) else outputs
+
+    def run(self, model: bytes, feeds: dict[str, Any], *, optimize: bool = True) -> list[Any]:
+        """The outputs. From a runtime that computes nothing, each is only a tuple of sizes."""
+        answered, reply = self._ask((model, feeds, optimize))
         if not answered:
-            raise NotImplementedError(reply)
+            raise RunError(reply)
         return list(reply)
 
     def _ask(self, request: object) -> tuple[bool, Any]:
@@ -112,14 +121,17 @@ class IsolatedRuntime:
 
     def _running_worker(self) -> _Worker:
         if self._worker is None:
-            self._worker = _Worker(self._adapter)
+            self._worker = _Worker(ADAPTERS[self._name].module)
             try:
                 started, reply = self._worker.ask(None, _START_SECONDS)
             except (Crash, Hang) as failure:
                 started, reply = False, str(failure)
             if not started:
                 self._stop()
-                raise Error(f"the runtime cannot be loaded: {reply}", "system")
+                install = f"pip install {ADAPTERS[self._name].packages}"
+                raise Error(
+                    f"the runtime cannot be loaded: {reply}. To install it: {install}", "system"
+                )
             self.version = reply
         return self._worker
 

@@ -39,9 +39,13 @@ def model_of(case: Case, output_shape: tuple[int, ...] | None = None) -> onnx.Mo
     """
     layer = _node_for(case)
     operands = operands_of(case)
-    return one_node_model(
+    attributes = {key: value for key, value in layer.attributes.items() if key not in operands}
+    is_exported = case.layer.framework == "torch"
+    if is_exported and layer.name == "AveragePool":
+        attributes.setdefault("count_include_pad", 0)
+    model = one_node_model(
         layer.name,
-        {key: value for key, value in layer.attributes.items() if key not in operands},
+        attributes,
         operands,
         case.claim.opset,
         name=case.name,
@@ -49,6 +53,9 @@ def model_of(case: Case, output_shape: tuple[int, ...] | None = None) -> onnx.Mo
         all_fed=output_shape is not None,
         declared=[None] * operands["x"].ndim if output_shape is None else output_shape,
     )
+    if is_exported:
+        model.producer_name = "pytorch"
+    return model
 
 
 def _nodes(

@@ -4,6 +4,9 @@ from typing import Any
 
 import cv2
 import numpy as np
+import onnx
+
+from poolproof._runtimes.outputs import as_declared
 
 cv2.setNumThreads(1)
 
@@ -17,7 +20,6 @@ def run(model: bytes, feeds: dict[str, Any], optimize: bool) -> list[Any]:
     for name, array in feeds.items():
         # Left alone, the binding takes the last of three axes for colour channels.
         network.setInput(cv2.Mat(array, wrap_channels=False), name)
-    values, *indices = network.forward(network.getUnconnectedOutLayersNames())
-    (given,) = feeds.values()
-    # It hands bfloat16 results over as float32.
-    return [values.astype(given.dtype) if given.dtype.name == "bfloat16" else values, *indices]
+    declared = onnx.load_from_string(model).graph.output
+    results = network.forward([output.name for output in declared])
+    return as_declared(results, declared)

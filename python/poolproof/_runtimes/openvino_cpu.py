@@ -4,6 +4,7 @@ import importlib
 import sys
 from typing import Any
 
+import ml_dtypes
 import numpy as np
 
 # Importing OpenVINO starts its telemetry if it finds that package. This hides it.
@@ -30,9 +31,8 @@ def _tensor(array: Any) -> Any:
 def run(model: bytes, feeds: dict[str, Any], optimize: bool) -> list[Any]:
     compiled = _core.compile_model(_core.read_model(model), "CPU", _SETTINGS)
     results = compiled({name: _tensor(array) for name, array in feeds.items()})
-    (given,) = feeds.values()
     return [
-        results[port].view(given.dtype)
+        results[port].view(ml_dtypes.bfloat16)
         if port.get_element_type() == openvino.Type.bf16
         else results[port]
         for port in compiled.outputs

@@ -3,6 +3,8 @@
 import importlib
 import resource
 from multiprocessing.connection import Connection
+from types import ModuleType
+from typing import Any
 
 _LONGEST_REASON = 300
 
@@ -11,6 +13,12 @@ def _reason(error: BaseException) -> str:
     """One line. Runtimes put their call stack first and the cause last."""
     text = " ".join(str(error).split()) or type(error).__name__
     return text if len(text) <= _LONGEST_REASON else "..." + text[-_LONGEST_REASON:]
+
+
+def _answer(adapter: ModuleType, model: bytes, feeds: dict[str, Any], optimize: bool) -> list[Any]:
+    if hasattr(adapter, "run"):
+        return [*adapter.run(model, feeds, optimize)]
+    return [*map(tuple, adapter.build(model, {name: x.shape for name, x in feeds.items()}))]
 
 
 def serve(descriptor: int, adapter_name: str) -> None:
@@ -29,6 +37,6 @@ def serve(descriptor: int, adapter_name: str) -> None:
         except EOFError:
             return
         try:
-            connection.send((True, adapter.run(*request)))
+            connection.send((True, _answer(adapter, *request)))
         except Exception as error:
             connection.send((False, _reason(error)))

@@ -25,6 +25,7 @@ def run(arguments: argparse.Namespace) -> int:
         arguments.model,
         on=arguments.on,
         portable=arguments.portable,
+        producer=arguments.producer,
         **model_options.model_options(arguments),
     )
     if arguments.json:
@@ -34,7 +35,6 @@ def run(arguments: argparse.Namespace) -> int:
         for node in report.nodes:
             report_text.print_node(node)
         report_text.print_contradictions_and_notes(report)
-        print_line(
-            f"{counted(len(report.nodes), 'node')}, {counted(len(report.findings), 'finding')}"
-        )
+        nodes = counted(report_text.node_count(report), "node")
+        print_line(f"{nodes}, {counted(len(report.findings), 'finding')}")
     return 0 if report.ok else 1

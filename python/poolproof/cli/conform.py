@@ -72,7 +72,7 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.write is not None:
         return _write(arguments, claim, conformance.select(cases, **selection))
 
-    runtime = IsolatedRuntime(ADAPTERS[arguments.runtime], arguments.timeout)
+    runtime = IsolatedRuntime(arguments.runtime, arguments.timeout)
     with runtime, _progress_bar() as progress:
         report = conformance.run(
             runtime,

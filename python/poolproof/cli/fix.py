@@ -67,6 +67,7 @@ def run(arguments: argparse.Namespace) -> int:
         arguments.output,
         on=arguments.on,
         portable=arguments.portable,
+        producer=arguments.producer,
         exact=arguments.exact,
         finite_inputs=arguments.finite_inputs,
         **model_options.model_options(arguments),

@@ -10,15 +10,6 @@ from poolproof._error import Error
 _BEFORE_LAYER = re.compile(r"=(?=\s*(\([\w.]+\):\s*)?[\w.]+[123]d\s*\()")
 
 
-class _Once(argparse.Action):
-    """argparse would keep the last value, and silently answer half of the question."""
-
-    def __call__(self, parser: Any, namespace: Any, values: Any, option: Any = None) -> None:
-        if getattr(namespace, self.dest) is not None:
-            parser.error(f"{option} is given twice; --portable asks about every ONNX Runtime")
-        setattr(namespace, self.dest, values)
-
-
 def add_target(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--portable",
@@ -27,9 +18,15 @@ def add_target(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument(
         "--on",
-        action=_Once,
+        action="append",
         metavar="TARGET",
-        help="such as onnxruntime@1.23.2 or tensorrt@10 (default: the installed ONNX Runtime)",
+        help="such as onnxruntime@1.23.2 or openvino, or all for the newest of each runtime; may "
+        "be repeated (default: the installed ONNX Runtime)",
+    )
+    parser.add_argument(
+        "--producer",
+        metavar="NAME",
+        help="the producer_name that a runtime will see (default: the file's)",
     )
 
 

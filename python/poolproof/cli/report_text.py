@@ -34,11 +34,20 @@ def _shape(shape: tuple[int | None, ...] | None) -> str:
 
 def print_target(report: Report) -> None:
     optimiser = ""
-    if report.target.startswith("onnxruntime"):
+    if "onnxruntime" in report.target:
         optimiser = f", optimiser {'on' if report.optimize else 'off'}"
     print_line(
         f"target: {report.target}{_SOURCES[report.target_source]}, opset {report.opset}{optimiser}"
     )
+    for target, scope in report.scopes.items():
+        print_paragraph(f"For {target}, the verdicts are about {scope}.")
+
+
+def node_count(report: Report) -> int:
+    """With several targets, a node can have several entries."""
+    if not any(node.targets for node in report.nodes):
+        return len(report.nodes)
+    return len({node.name for node in report.nodes})
 
 
 def print_node(node: NodeReport) -> None:
@@ -46,6 +55,8 @@ def print_node(node: NodeReport) -> None:
     print_line(f"{node.verdict:<9}  {node.name}  ({node.op_type}, {shapes})")
     if not node.is_finding:
         return
+    if node.targets:
+        print_paragraph(f"On {', '.join(node.targets)}.")
     if node.layer:
         origin = {"hint": ", from the hint", "metadata": ", from the exporter's metadata"}
         print_paragraph(node.layer + origin.get(node.source or "", ""))

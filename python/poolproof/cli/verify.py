@@ -1,9 +1,9 @@
-"""Runs FIXED.onnx, or without it MODEL.onnx, on the installed ONNX Runtime, and compares the
+"""Runs FIXED.onnx, or without it MODEL.onnx, on an installed runtime, and compares the
 outputs with what MODEL.onnx is meant to give: its layers computed by poolproof's reference, or an
 exported PyTorch program. Dynamic dimensions take the given sizes and those that put a layer at
 risk.
 
-Exits 1 if a run fails.
+Exits 1 if a run fails, or if none gives values to compare.
 """
 
 import argparse
@@ -12,6 +12,8 @@ from typing import Any
 
 import numpy as np
 
+from poolproof import _core
+from poolproof._core import Target
 from poolproof._error import Error
 from poolproof.cli import model_options
 from poolproof.cli.output import print_json, print_line
@@ -25,6 +27,13 @@ EXAMPLE = "poolproof-onnx verify model.onnx fixed.onnx --size H=224,225 --size W
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("model", metavar="MODEL.onnx")
     parser.add_argument("fixed", metavar="FIXED.onnx", nargs="?")
+    parser.add_argument(
+        "--on",
+        action="append",
+        default=[],
+        metavar="RUNTIME",
+        help="such as openvino (default: onnxruntime)",
+    )
     parser.add_argument(
         "--against",
         metavar="PROGRAM.pt2",
@@ -70,8 +79,11 @@ def _array(path: str) -> Any:
 
 def _print(result: Verification) -> None:
     expected = "PyTorch" if result.against == "torch" else "the reference"
+    optimiser = f", optimiser {'on' if result.optimize else 'off'}"
+    if not _core.has_optimizer(Target(result.runtime)):
+        optimiser = ""
     print_line(
-        f"{result.runtime}, optimiser {'on' if result.optimize else 'off'}, against {expected}, "
+        f"{result.runtime}{optimiser}, against {expected}, "
         f"atol {result.atol:g}, rtol {result.rtol:g}"
     )
     for run in result.runs:
@@ -80,15 +92,19 @@ def _print(result: Verification) -> None:
     print_line(
         f"{counted(len(result.runs) - skipped, 'run')}, {counted(len(result.failures), 'failure')}"
         + (f", {skipped} skipped" if skipped else "")
+        + ("" if result.ok or result.failures else "; no values were compared")
     )
 
 
 def run(arguments: argparse.Namespace) -> int:
+    if len(arguments.on) > 1:
+        raise Error("--on is given twice, but verify runs one runtime at a time")
     sizes = model_options.pairs("--size", arguments.size, "DIM=SIZES")
     inputs = model_options.pairs("--input", arguments.input, "NAME=X.npy")
     result = verify(
         arguments.model,
         arguments.fixed,
+        on=arguments.on[0] if arguments.on else None,
         against=arguments.against and load_program(arguments.against),
         sizes={name: _sizes(text) for name, text in sizes.items()},
         risky_sizes=not arguments.no_risky_sizes,

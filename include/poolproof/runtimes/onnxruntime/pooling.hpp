@@ -177,8 +177,8 @@ constexpr void set_arithmetic(const Behaviour& runtime, Path path, PoolPlan& p) 
     case Path::vector:
       p.order = Order::by_columns;
       p.empty = p.reduction == Reduction::average ? Empty::zero : Empty::natural;
-      p.axis[0].wraps = p.rank == 3;
-      p.axis[1].wraps = true;
+      p.axis[0].outside = p.rank == 3 ? Outside::everything : Outside::nothing;
+      p.axis[1].outside = Outside::everything;
       break;
     case Path::global:
       p.order = Order::four_lanes;

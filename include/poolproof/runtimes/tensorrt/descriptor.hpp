@@ -37,12 +37,33 @@ inline constexpr Runtime descriptor = {
              .reported_formulas = reported_formulas},
     .evidence = evidence,
     .plan = plan_node<plan>,
-    .size_dependence = formulas_only,
+    .size_dependence = size_dependence,
     .has_feature = has_feature,
     .adds_in_order = false,
     .fuse_pad = nullptr,
     .quantized = std::nullopt,
     .newest_ir_version = nullptr,
 };
+
+inline constexpr std::string_view rtx_aliases[] = {"tensorrt_rtx", "trt-rtx"};
+
+inline constexpr Runtime rtx_descriptor = [] {
+  Runtime rtx = descriptor;
+  rtx.info.name = name(Framework::tensorrt_rtx);
+  rtx.info.aliases = rtx_aliases;
+  rtx.info.title = "TensorRT-RTX";
+  rtx.info.releases = recorded_rtx;
+  rtx.info.by_default = false;
+  rtx.info.caveat =
+      "TensorRT-RTX was run without a GPU: its sizes and refusals are measured, and its windows "
+      "and divisors are those of its documentation.";
+  rtx.info.remarks = {};
+  rtx.info.reported_formulas = {};
+  rtx.info.scope = "its parser and builder, without values";
+  rtx.has_feature = [](std::string_view feature, Version /*version*/) {
+    return has_feature(feature, {});
+  };
+  return rtx;
+}();
 
 }  // namespace poolproof::detail::tensorrt_rules

@@ -9,8 +9,7 @@ namespace poolproof::detail::tensorrt_rules {
 
 struct Supported {
   std::string_view feature;
-  /// The oldest of the parser's operator tables 5.1, 8.0 and 8.4 that has it. For the Lp pools, the
-  /// oldest parser whose source has them.
+  /// The oldest parser that is known to have it, from its table of operators or its source.
   Version since;
 };
 
@@ -22,25 +21,31 @@ inline constexpr Supported supported[] = {
     {"Concat", {5, 0}},
     {"Conv", {5, 0}},
     {"ConvTranspose", {5, 0}},
-    {"CumSum", {8, 0}},
+    {"CumSum", {7, 2}},
     {"DequantizeLinear", {8, 0}},
     {"Div", {5, 0}},
+    {"Div of integers", {7, 0}},
     {"Expand", {8, 0}},
     {"Gather", {5, 0}},
     {"GlobalAveragePool", {5, 0}},
     {"GlobalLpPool", {7, 0}},
     {"GlobalMaxPool", {5, 0}},
-    {"Greater", {8, 0}},
+    {"Greater", {7, 0}},
+    {"Greater that is false for NaN", {7, 0}},
     {"Identity", {5, 0}},
-    {"Less", {8, 0}},
+    {"Less", {7, 0}},
     {"LpPool", {7, 2}},
     {"MaxPool", {5, 0}},
     {"Mul", {5, 0}},
+    {"Mul of dynamic sizes", {8, 0}},
     {"Pad", {5, 0}},
-    {"Pad beyond zeros on the last two axes", {8, 4}},
+    {"Pad beyond zeros on the last two axes", {8, 2}},
+    {"Pad of more than five axes", {8, 2}},
+    {"Pad with -infinity", {8, 2}},
     {"Pow", {5, 0}},
+    {"Pow of negative numbers", {5, 0}},
     {"QuantizeLinear", {8, 0}},
-    {"Range", {8, 0}},
+    {"Range", {7, 0}},
     {"ReduceMax", {5, 0}},
     {"ReduceMean", {5, 0}},
     {"ReduceSum", {5, 0}},
@@ -53,7 +58,7 @@ inline constexpr Supported supported[] = {
     {"Sub", {5, 0}},
     {"Transpose", {5, 0}},
     {"Unsqueeze", {5, 0}},
-    {"Where", {8, 0}},
+    {"Where", {7, 0}},
 };
 
 constexpr bool has_feature(std::string_view feature, Version version) {

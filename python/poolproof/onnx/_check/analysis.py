@@ -1,15 +1,16 @@
 """Checks a model's pooling and convolution nodes against a target, without data."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import chain
 from typing import Literal
 
 from poolproof import _core
 from poolproof._core import Layer, Target
 from poolproof._error import Error
 from poolproof._runtimes import onnxruntime_cpu
-from poolproof._shapes import ShapeLike, as_target
+from poolproof._shapes import ShapeLike, TargetsLike, as_targets, encodable
 from poolproof.onnx._check.contradictions import Conflict, declared_shapes, folded_constants
 from poolproof.onnx._check.findings import fails_at, judge
 from poolproof.onnx._check.loading import load_failures
@@ -29,11 +30,25 @@ from poolproof.onnx._shapes.scopes import Step
 from poolproof.onnx._shapes.walk import Walk
 
 
+def _model_targets(on: TargetsLike, optimize: bool | None) -> list[Target]:
+    """For a model, `all` is the newest release of each runtime that reads one."""
+    targets: list[Target] = []
+    for each in [on] if isinstance(on, str | Target) or not isinstance(on, Iterable) else on:
+        named = as_targets(each, optimize=optimize)
+        if len(named) > 1:
+            newest = {t.framework: t for t in named if _core.is_runtime(t) and t.dialect == "onnx"}
+            named = [*newest.values()]
+        targets += named
+    if not targets:
+        raise Error("on names no target", attribute="on")
+    return [*dict.fromkeys(targets)]
+
+
 @dataclass(frozen=True)
 class Question:
     """What a model is checked against."""
 
-    target: Target
+    targets: tuple[Target, ...]
     target_source: Literal["given", "installed", "newest"]
     input_shapes: Mapping[str, ShapeLike]
     hints: Hints
@@ -41,11 +56,12 @@ class Question:
 
     @staticmethod
     def of(
-        on: str | Target | None,
+        on: TargetsLike | None,
         optimize: bool | None,
         input_shapes: Mapping[str, ShapeLike] | None,
         hints: Mapping[str, str | Layer] | None,
         portable: bool = False,
+        producer: str | None = None,
     ) -> "Question":
         for name, given in (("input_shapes", input_shapes), ("hints", hints)):
             if not isinstance(given, Mapping | None):
@@ -56,9 +72,20 @@ class Question:
                 on, source = onnxruntime_cpu.target(), "installed"
             except Error:
                 on, source = _core.default_runtime(), "newest"
-        return Question(
-            as_target(on, optimize=optimize), source, input_shapes or {}, Hints(hints), portable
-        )
+        targets = _model_targets(on, optimize)
+        if producer is not None:
+            targets = [target.with_producer(encodable(producer)) for target in targets]
+        return Question(tuple(targets), source, input_shapes or {}, Hints(hints), portable)
+
+    def targets_for(self, model: Model) -> list[Target]:
+        """The targets as they meet this model."""
+        producer = "pytorch" if model.proto.producer_name == "pytorch" else ""
+        return [
+            target.with_opset(model.opset).with_producer(
+                producer if target.producer is None else target.producer
+            )
+            for target in self.targets
+        ]
 
 
 @dataclass(frozen=True)
@@ -105,12 +132,34 @@ def _with_remedy(conflict: Conflict, sites: list[Site]) -> Conflict:
     return replace(conflict, report=report)
 
 
+def _entries(site: Site) -> list[Site]:
+    """One for each different finding, which names its targets. A clean node has one."""
+    if not site.others:
+        return [site]
+    everywhere = [site, *site.others]
+    groups: dict[object, list[Site]] = {}
+    for each in everywhere:
+        report = each.report
+        if report.is_finding:
+            key = report.cause.replace(str(each.target), ""), report.condition, report.evidence
+            groups.setdefault(key, []).append(each)
+    # Of clean verdicts, `rounding` holds for all if it does for one.
+    clean = sorted(everywhere, key=lambda each: each.report.verdict == "identical")
+    return [
+        replace(
+            group[0],
+            report=replace(group[0].report, targets=tuple(str(each.target) for each in group)),
+        )
+        for group in groups.values() or [clean]
+    ]
+
+
 def _node_reports(
     inputs: Inputs, steps: list[Step], sites: list[Site], hints: Hints
 ) -> Iterator[NodeReport]:
     """Traces each finding on a dynamic axis back to the model's inputs."""
     viable = None
-    for site in sites:
+    for site in chain.from_iterable(map(_entries, sites)):
         sizes = None
         if site.report.is_finding and site.report.condition:
             viable = viable or input_sizes.viable(inputs, steps)
@@ -122,7 +171,7 @@ def _node_reports(
 
 def analyse(model: Model, question: Question, *, as_run: bool = False) -> Analysis:
     """`as_run` is that of `Inputs.of`."""
-    target = question.target.with_opset(model.opset)
+    targets = question.targets_for(model)
     with model.blamed():
         inputs = Inputs.of(model.proto.graph, question.input_shapes, as_run=as_run)
         steps = Walk(model, inputs, partial(true_outputs, question.hints)).steps
@@ -130,7 +179,7 @@ def analyse(model: Model, question: Question, *, as_run: bool = False) -> Analys
             check_hints(steps, question.hints)
         quantized = quantized_layers(steps)
         sites = [
-            judge(step, quantized.get(step), question.hints, target, portable=question.portable)
+            judge(step, quantized.get(step), question.hints, targets, portable=question.portable)
             for step in steps
             if is_site(step)
         ]
@@ -139,19 +188,23 @@ def analyse(model: Model, question: Question, *, as_run: bool = False) -> Analys
             for site in sites
             if site.intended and changes_shape(site.intended, site.target.opset)
         }
-        conflicts = list(load_failures(model, target, sites, portable=question.portable))
+        conflicts = list(load_failures(model, targets, sites, portable=question.portable))
         conflicts += declared_shapes(steps, reshaped)
         if any(value.doubts for step in steps for value in step.outputs):
-            conflicts += folded_constants(model, question.hints, target)
+            found = (folded_constants(model, question.hints, target) for target in targets)
+            conflicts += {
+                (c.report.cause_id, c.report.name): c for each in found for c in each
+            }.values()
     conflicts = [_with_remedy(conflict, sites) for conflict in conflicts]
     report = Report(
-        target=str(target),
+        target=", ".join(map(str, targets)),
         target_source=question.target_source,
-        opset=target.opset,
-        optimize=target.optimize,
+        opset=model.opset,
+        optimize=targets[0].optimize,
         nodes=tuple(_node_reports(inputs, steps, sites, question.hints)),
         contradictions=tuple(conflict.report for conflict in conflicts),
         notes=tuple(notes(model, steps, sites)),
+        scopes={str(target): target.scope for target in targets if target.scope},
     )
     return Analysis(report, inputs, steps, sites, conflicts)
 
@@ -159,24 +212,27 @@ def analyse(model: Model, question: Question, *, as_run: bool = False) -> Analys
 def check(
     model: ModelLike,
     *,
-    on: str | Target | None = None,
+    on: TargetsLike | None = None,
     optimize: bool | None = None,
     portable: bool = False,
     input_shapes: Mapping[str, ShapeLike] | None = None,
     hints: Mapping[str, str | Layer] | None = None,
+    producer: str | None = None,
 ) -> Report:
     """Gives each pooling, unpooling and convolution node its verdict on a target, at every size.
 
     Args:
         model: A path or a `ModelProto`. External weights are not read.
-        on: The target, by default the installed ONNX Runtime. The opset is the model's.
+        on: A target, several, or `"all"` for the newest release of each runtime. By default it
+            is the installed ONNX Runtime. The opset is the model's.
         optimize: Whether the runtime's graph optimiser is on, if not as in the target.
         portable: A node is also a finding if any known ONNX Runtime gets it wrong.
         input_shapes: Shapes or ranges for inputs whose sizes or rank the file leaves open.
         hints: For a node's name, the PyTorch layer that it was exported from.
+        producer: The `producer_name` that a runtime will see, if not the file's.
 
     Raises:
         poolproof.Error: The file is not a whole ONNX model, or an argument does not fit it.
     """
-    question = Question.of(on, optimize, input_shapes, hints, portable)
+    question = Question.of(on, optimize, input_shapes, hints, portable, producer)
     return analyse(load(model), question).report

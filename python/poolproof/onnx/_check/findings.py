@@ -19,6 +19,7 @@ from poolproof.onnx._check.report import NodeReport
 from poolproof.onnx._check.site import Neighbours, Site, described, over_every_size
 from poolproof.onnx._check.unpooling import with_index_source
 from poolproof.onnx._io import metadata
+from poolproof.onnx._io.graph import attribute, is_op
 from poolproof.onnx._shapes.hints import Hints
 from poolproof.onnx._shapes.intended import (
     TORCH,
@@ -82,6 +83,11 @@ def _verdict(report: NodeReport, step: Step, intended: IntendedLayer, target: Ta
         return _frozen(report, step, intended)
     if intended.source == "node" or (intended.node is None and target.dialect == "torch"):
         return over_every_size(report, intended, target)
+    if intended.node is None and _core.is_float32_only(target):
+        cause = f"It is an ATen fallback node, and the rules for {target} cover only standard ones."
+        return replace(
+            report, verdict="unknown", cause=cause, cause_id="aten_fallback", evidence="assumed"
+        )
     if intended.node is None:
         return replace(
             report,
@@ -138,7 +144,10 @@ def _with_remedy(site: Site) -> NodeReport:
         found = site.least_rewrite()
     except Error as error:
         reason = str(error).removeprefix("no rewrite: ")
-        return replace(site.report, advice=f"There is no rewrite: {reason}.")
+        advice = f"There is no rewrite: {reason}."
+        if site.report.cause_id == "no_rule":
+            advice += f" Run the model with `poolproof-onnx verify --on {site.target.framework}`."
+        return replace(site.report, advice=advice)
     advice = f"`fix` rewrites it ({found.label}). {described(found)}"
     return replace(site.report, remedy="fix", advice=advice)
 
@@ -146,6 +155,9 @@ def _with_remedy(site: Site) -> NodeReport:
 def target_of(step: Step, model_target: Target) -> Target:
     """The model's target, as it runs one node."""
     target = model_target.with_opset(step.scope.opsets[""])
+    if is_op(step.node, "AveragePool"):
+        omitted = attribute(step.node, "count_include_pad") is None
+        target = _core.with_default_omitted(target, omitted)
     if variant_of(step.node) is None:
         return target
     # These nodes are what the optimiser leads to, whether or not it is on.
@@ -203,21 +215,10 @@ def _on_target(step: Step, neighbours: Neighbours, hints: Hints, model_target: T
 _releases_to_judge = lru_cache(maxsize=4096)(_core.releases_to_judge)
 
 
-def judge(
-    step: Step,
-    quantized: QDQ | Dequantized | None,
-    hints: Hints,
-    target: Target,
-    *,
-    portable: bool = False,
+def _on_releases(
+    step: Step, neighbours: Neighbours, hints: Hints, target: Target, *, portable: bool
 ) -> Site:
-    """The verdict on a node for which `is_site` holds."""
-    neighbours = Neighbours(
-        zero_pad_before(step),
-        tuple(indirect_pads_before(step)),
-        quantized if isinstance(quantized, QDQ) else None,
-        quantized if isinstance(quantized, Dequantized) else None,
-    )
+    """On the target, and if it is right there, on the other releases that count."""
     site = _on_target(step, neighbours, hints, target)
     if site.intended is None:
         return site
@@ -237,4 +238,44 @@ def judge(
             site = replace([*failing.values()][-1], target=site.target, portable=True)
         else:
             site = replace(site, wrong_on=tuple(failing))
-    return replace(site, report=_with_remedy(site))
+    return site
+
+
+def _urgency(site: Site) -> tuple[bool, bool, bool]:
+    """A fault that needs a rewrite comes before one that needs a barrier, or has no remedy."""
+    return (
+        site.report.is_finding,
+        site.intended is not None and not site.report.remedy,
+        not site.needs_barrier,
+    )
+
+
+def judge(
+    step: Step,
+    quantized: QDQ | Dequantized | None,
+    hints: Hints,
+    targets: Sequence[Target],
+    *,
+    portable: bool = False,
+) -> Site:
+    """The verdict on a node for which `is_site` holds, on the target that is worst off."""
+    neighbours = Neighbours(
+        zero_pad_before(step),
+        tuple(indirect_pads_before(step)),
+        quantized if isinstance(quantized, QDQ) else None,
+        quantized if isinstance(quantized, Dequantized) else None,
+    )
+    sites = [_on_releases(step, neighbours, hints, target, portable=portable) for target in targets]
+    worst = max(sites, key=_urgency)
+    site = replace(worst, others=tuple(other for other in sites if other is not worst))
+    if site.intended is None:
+        return site
+    report = _with_remedy(site)
+    # One rewrite serves every target, or none does.
+    others = tuple(
+        replace(other, report=replace(other.report, remedy=report.remedy, advice=report.advice))
+        if other.report.is_finding and other.intended and not other.report.remedy
+        else other
+        for other in site.others
+    )
+    return replace(site, report=report, others=others)

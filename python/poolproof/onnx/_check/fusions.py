@@ -6,8 +6,9 @@ from typing import cast
 from poolproof import _core
 from poolproof._verdicts import Verdict
 from poolproof.onnx._check.indirect_pad_fusion import rankless_pad_behind_cast
-from poolproof.onnx._check.qdq_fusion import keeps_meaning
+from poolproof.onnx._check.qdq_fusion import keeps_meaning, reads_dequantized
 from poolproof.onnx._check.site import Site, over_every_size
+from poolproof.onnx._shapes.variants import variant_of
 
 
 def _with_pad(site: Site) -> Site:
@@ -128,10 +129,26 @@ def _with_added_scales(site: Site) -> Site:
     return _to_keep_apart(site, "possible_qdq_fusion", cause)
 
 
+def _beyond_the_rules(site: Site) -> Site:
+    report = replace(
+        site.report,
+        verdict="unknown",
+        cause=f"It is quantised, or no standard node, and the rules for {site.target} cover only "
+        "standard nodes on float32.",
+        cause_id="no_rule",
+        evidence="assumed",
+    )
+    return replace(site, report=report, has_no_rewrite=True)
+
+
 def with_fusions(site: Site) -> Site:
     """The first finding that a fusion gives, unless the node has one already."""
     if site.intended is None or site.intended.node is None:
         return site
+    if _core.is_float32_only(site.target) and (
+        site.neighbours.qdq or reads_dequantized(site.step) or variant_of(site.step.node)
+    ):
+        return _beyond_the_rules(site)
     fuses_pads = _core.fuses_pads(site.target) and not site.intended.layer.is_adaptive
     qdq, is_fused = (
         site.neighbours.qdq,

@@ -14,11 +14,15 @@ ANY_POOL = _core.Layer.from_attributes("GlobalMaxPool", {})
 
 
 def load_failures(
-    model: Model, target: Target, sites: list[Site], *, portable: bool
+    model: Model, targets: list[Target], sites: list[Site], *, portable: bool
 ) -> Iterator[Conflict]:
     """With `portable`, the IR version must suit every release that loads the opset."""
-    if not _core.loads_opset(target):
-        if not any(site.report.cause_id == "opset_too_new" for site in sites):
+    loading = [target for target in targets if _core.loads_opset(target)]
+    reported = any(
+        e.report.cause_id == "opset_too_new" for site in sites for e in (site, *site.others)
+    )
+    for target in targets:
+        if target not in loading and not reported:
             report = Contradiction(
                 name="model",
                 verdict="refused",
@@ -28,9 +32,8 @@ def load_failures(
                 advice="Export the model at an older opset.",
             )
             yield Conflict(report, frozenset())
-        return
-    others = _core.releases_to_judge(ANY_POOL, target, True) if portable else []
-    limits = {limit: t for t in (*others, target) if (limit := _core.newest_ir_version(t))}
+    others = _core.releases_to_judge(ANY_POOL, loading[0], True) if portable and loading else []
+    limits = {limit: t for t in (*others, *loading) if (limit := _core.newest_ir_version(t))}
     if limits and model.proto.ir_version > (lowest := min(limits)):
         report = Contradiction(
             name="model",

@@ -136,6 +136,11 @@ def _dequantized(step: Step, position: int) -> Step | None:
     return next((source for source in sources if _is(source, "DequantizeLinear")), None)
 
 
+def reads_dequantized(step: Step) -> bool:
+    """Whether a layer's input may come from a DequantizeLinear."""
+    return _dequantized(step, 0) is not None
+
+
 def keeps_meaning(conv: Step, qdq: QDQ) -> bool:
     """Whether the quantised kernel reads a Conv's weight and bias as the float nodes do.
 

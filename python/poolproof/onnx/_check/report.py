@@ -31,6 +31,7 @@ class NodeReport:
             if some were found.
         remedy: What fixes a finding: `fix`, `hint`, `input_shape`, `re_export`, or None.
         advice: The same in a sentence.
+        targets: Where several targets were asked about, those that this entry speaks for.
     """
 
     name: str
@@ -49,6 +50,7 @@ class NodeReport:
     failing_sizes: dict[str, int] | None = field(default=None, hash=False)
     remedy: Remedy | None = None
     advice: str | None = None
+    targets: tuple[str, ...] = ()
 
     @property
     def is_finding(self) -> bool:
@@ -101,13 +103,15 @@ class Report:
     """The answer of `check`.
 
     Attributes:
-        target: Such as `onnxruntime@1.23.2`.
+        target: Such as `onnxruntime@1.23.2`. Several are parted by commas.
         target_source: `given`; `installed`; or `newest`, where no ONNX Runtime is installed.
         opset: The model's opset.
         optimize: Whether the runtime's graph optimiser is taken to be on.
         nodes: Every pooling, unpooling and convolution node, in the order in which they run.
+            With several targets, a node has an entry for each different finding.
         contradictions: Each of these is a finding.
         notes: What the exporter may have lost, and the like.
+        scopes: For each target that has several back ends, the one that the verdicts are about.
     """
 
     target: str
@@ -117,6 +121,7 @@ class Report:
     nodes: tuple[NodeReport, ...]
     contradictions: tuple[Contradiction, ...]
     notes: tuple[Note, ...]
+    scopes: dict[str, str] = field(default_factory=dict, hash=False)
 
     @property
     def findings(self) -> tuple[NodeReport | Contradiction, ...]:

@@ -36,18 +36,29 @@ class Site:
     neighbours: Neighbours = Neighbours()
     # Whether its finding is a fusion that a copy in front of it prevents.
     needs_barrier: bool = False
+    # Whether no rewrite is known to help, since the rules do not reach its neighbours.
+    has_no_rewrite: bool = False
     # Whether its attributes make no sense under any convention.
     is_malformed: bool = False
     # For a node that is right on the target, the other releases that get it wrong.
     wrong_on: tuple[Target, ...] = ()
     # Whether its finding is on one of those.
     portable: bool = False
+    # The same node on the other targets that were asked about.
+    others: tuple["Site", ...] = ()
+
+    @property
+    def targets(self) -> list[Target]:
+        """All that a rewrite has to serve."""
+        return [self.target, *(other.target for other in self.others)]
 
     @property
     def pad(self) -> ZeroPad | None:
         """The Pad that a rewrite stands for as well."""
         folds = (
-            self.intended and not self.intended.layer.is_adaptive and _core.fuses_pads(self.target)
+            self.intended
+            and not self.intended.layer.is_adaptive
+            and any(map(_core.fuses_pads, self.targets))
         )
         return self.neighbours.pad if folds else None
 
@@ -70,8 +81,12 @@ class Site:
         self, *, exact: bool = False, finite_inputs: bool = False, portable: bool = False
     ) -> rewrite.Rewrite:
         """Raises `Error` where the catalogue has nothing for it."""
+        if any(site.has_no_rewrite for site in (self, *self.others)):
+            raise rewrite.NoRewriteError(
+                "no rewrite: it would be as unknown as the node", "unsupported"
+            )
         if self.needs_barrier:
-            return rewrite.Rewrite(_core.pad_barrier(self.target))
+            return rewrite.Rewrite(_core.pad_barrier(self.targets))
         intended, pad, qdq, quantized = self.intended, self.pad, self.neighbours.qdq, self.quantized
         assert intended is not None
         # A later check holds these nodes against the specification, whatever the hint said.
@@ -92,11 +107,11 @@ class Site:
             nonnegative_inputs=self.zeros_lose,
             any_float_type=self.step.scope.in_function,
         )
-        found = search(self.target)
+        found = search(self.targets)
         if found.needed or not self.target.optimize:
             return found
         # The node may miss the kernel that the optimiser would pick for it alone.
-        return search(self.target.with_optimize(False))
+        return search(self.targets, optimize=False)
 
     def least_rewrite(
         self, *, finite_inputs: bool = False, portable: bool = False

@@ -87,7 +87,7 @@ def replacement(site: Site, rewrite: Rewrite, prefix: str) -> list[NodeProto]:
     elif keeps_operator:
         body = [_with_attributes_of(body[0], old)]
     if _frees_pad(site, body):
-        copy = Rewrite(_core.pad_barrier(site.target))
+        copy = Rewrite(_core.pad_barrier(site.targets))
         body[:1] = _behind_barrier(body[0], copy, prefix + "apart/")
     earlier = mark_of(old)
     mark = Mark(

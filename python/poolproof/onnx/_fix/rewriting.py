@@ -8,9 +8,9 @@ from typing import Any, Literal
 
 from onnx import ModelProto
 
-from poolproof._core import Layer, Target
+from poolproof._core import Layer
 from poolproof._error import Error
-from poolproof._shapes import ShapeLike
+from poolproof._shapes import ShapeLike, TargetsLike
 from poolproof.onnx._check.analysis import Analysis, Question, analyse
 from poolproof.onnx._check.report import FORMAT_VERSION, Note, Report, as_json
 from poolproof.onnx._check.site import Site, described
@@ -181,16 +181,18 @@ def fix(
     model: ModelLike,
     output: PathLike | None = None,
     *,
-    on: str | Target | None = None,
+    on: TargetsLike | None = None,
     optimize: bool | None = None,
     portable: bool = False,
     exact: bool = False,
     finite_inputs: bool = False,
     input_shapes: Mapping[str, ShapeLike] | None = None,
     hints: Mapping[str, str | Layer] | None = None,
+    producer: str | None = None,
 ) -> FixResult:
-    """Rewrites the nodes that the target gets wrong, and corrects declared shapes.
+    """Rewrites the nodes that a target gets wrong, and corrects declared shapes.
 
+    With several targets, each rewrite holds on them all.
     What cannot be fixed stays as it is, and is in the result's report. The other arguments are
     those of `check`.
 
@@ -205,8 +207,8 @@ def fix(
     Raises:
         poolproof.Error: As for `check`, or the output cannot be written.
     """
-    question = Question.of(on, optimize, input_shapes, hints, portable)
-    if question.target.dialect == "torch":
+    question = Question.of(on, optimize, input_shapes, hints, portable, producer)
+    if any(target.dialect == "torch" for target in question.targets):
         raise Error("the target is torch, which runs no ONNX model", attribute="on")
     current = source = load(model)
     if output is not None:

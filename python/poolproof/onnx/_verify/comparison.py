@@ -1,24 +1,24 @@
-"""Runs ONNX Runtime against our reference or against PyTorch."""
+"""Runs a runtime against our reference or against PyTorch."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
+from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from onnx import TensorProto
 
-from poolproof._core import Layer
+from poolproof import _core
+from poolproof._core import Layer, Target
 from poolproof._diff import diff
 from poolproof._error import Error, RunError
-from poolproof._kernels import get_num_threads
-from poolproof._runtimes import onnxruntime_cpu
-from poolproof._runtimes.onnxruntime_cpu import Session
-from poolproof._shapes import ShapeLike, encodable
+from poolproof._shapes import ShapeLike
 from poolproof.onnx._check.analysis import Question, analyse
 from poolproof.onnx._io.file import Model, ModelLike, load
 from poolproof.onnx._io.tensors import check_tensors
 from poolproof.onnx._shapes.input_sizes import Point
 from poolproof.onnx._verify.feeds import below_zero, choose_points, make_feeds
+from poolproof.onnx._verify.live import LiveRuntime, Runner, live_runtime
 from poolproof.onnx._verify.reference import Reference
 from poolproof.onnx._verify.report import OutputComparison, Run, Verification, VerificationError
 from poolproof.onnx._verify.torch_model import TorchModel, as_array
@@ -84,12 +84,22 @@ def _judged(point: Point, feeds: dict[str, Any], outputs: tuple[OutputComparison
     return run("close", f"they differ by up to {max(found.max_absolute for found in diffs):.3g}")
 
 
+def _built(point: Point, feeds: dict[str, Any], expected: list[Any], actual: list[Any]) -> Run:
+    """For a runtime that gives shapes alone."""
+    if expected != actual:
+        message = f"the outputs have the shapes {actual}, not {expected}"
+        return Run(sizes=point, verdict="shape", message=message, inputs=feeds)
+    message = "it builds, with the right shapes; it gives no values to compare"
+    return Run(sizes=point, verdict="built", message=message, inputs=feeds)
+
+
 @dataclass(frozen=True)
 class _Sides:
     """The two ways of running the model."""
 
-    expected: Callable[[dict[str, Any]], list[Any]]
-    actual: Session | RunError
+    expected: Runner
+    actual: Runner | RunError
+    runtime: Target
     names: list[str]
     atol: float
     rtol: float
@@ -117,11 +127,13 @@ class _Sides:
         try:
             if isinstance(self.actual, RunError):
                 raise self.actual
-            actual = _flattened(self.actual.run(feeds))
+            outputs = self.actual(feeds)
         except RunError as error:
-            return Run(
-                sizes=point, verdict="error", message=f"ONNX Runtime fails: {error}", inputs=feeds
-            )
+            message = f"{_core.title(self.runtime)} fails: {error}"
+            return Run(sizes=point, verdict="error", message=message, inputs=feeds)
+        if any(isinstance(output, tuple) for output in outputs):
+            return _built(point, feeds, [array.shape for array in expected], outputs)
+        actual = _flattened(outputs)
         if len(expected) != len(actual):
             message = f"there are {len(actual)} outputs, not {len(expected)}"
             return Run(sizes=point, verdict="shape", message=message, inputs=feeds)
@@ -146,19 +158,13 @@ def _beside(fixed: Model, source: Model) -> Model:
         return Model(replace(fixed, path=source.path).with_weights(), None)
 
 
-def _open(model: Model, question: Question) -> Session | RunError:
-    for site in analyse(model, Question.of(question.target, None, None, None)).sites:
+def _open(model: Model, runtime: LiveRuntime) -> Runner | RunError:
+    for site in analyse(model, Question.of(runtime.target, None, None, None)).sites:
         # A stride of 0, for one, kills the process in some releases.
         if site.is_malformed:
             return RunError(f"node '{site.report.name}' is not run. {site.report.cause}")
-    # ONNX Runtime opens only the paths that are text.
-    path = model.path if encodable(str(model.path)) == str(model.path) else None
     try:
-        return Session(
-            path or model.with_weights().SerializeToString(),
-            optimize=question.target.optimize,
-            threads=get_num_threads(),
-        )
+        return runtime.load(model)
     except RunError as error:
         return error
 
@@ -167,6 +173,7 @@ def verify(
     model: ModelLike,
     fixed: ModelLike | None = None,
     *,
+    on: str | Target | None = None,
     against: Any = None,
     sizes: Mapping[str, int | Iterable[int]] | None = None,
     risky_sizes: bool = True,
@@ -179,11 +186,13 @@ def verify(
     seed: int = 0,
     raise_on_failure: bool = False,
 ) -> Verification:
-    """Runs a model on the installed ONNX Runtime, and compares it with what it is meant to give.
+    """Runs a model on an installed runtime, and compares it with what it is meant to give.
 
     Args:
         model: The model as it was exported. Our reference computes what its layers mean.
-        fixed: The model that ONNX Runtime runs, if not `model` itself.
+        fixed: The model that the runtime runs, if not `model` itself.
+        on: The runtime, by default ONNX Runtime. Any other runs in a process of its own. A version
+            in the text must be the installed one.
         against: A `torch.nn.Module` or `ExportedProgram`, in place of the reference. It gets the
             model's inputs in their order.
         sizes: For the name of a dynamic dimension, or `INPUT:AXIS`, the sizes to try. Every
@@ -200,20 +209,23 @@ def verify(
         raise_on_failure: Raise `VerificationError` unless the result is `ok`.
 
     Raises:
-        poolproof.Error: As for `check`, or ONNX Runtime is not installed.
+        poolproof.Error: As for `check`, or the runtime is not installed. The reference needs
+            ONNX Runtime as well.
     """
     source = load(model)
     runs_as = source if fixed is None else _beside(load(fixed), source)
     arrays = {name: as_array(given) for name, given in (inputs or {}).items()}
     shapes = {**(input_shapes or {}), **{name: np.shape(a) for name, a in arrays.items()}}
-    question = Question.of(onnxruntime_cpu.target(), optimize, shapes, hints)
     defaults = _default_tolerance(source)
     scales = atol is None and defaults == _TOLERANCE_16_BITS
     atol, rtol = defaults[0] if atol is None else atol, defaults[1] if rtol is None else rtol
     if not (0 <= atol < np.inf and 0 <= rtol < np.inf) or seed < 0:
         raise Error("atol, rtol and seed must be finite, and 0 or more")
-    analysis = analyse(source, question, as_run=True)
-    with source.blamed():
+    with ExitStack() as stack:
+        runtime = stack.enter_context(live_runtime(on, optimize=optimize))
+        question = Question.of(runtime.target, optimize, shapes, hints)
+        analysis = analyse(source, question, as_run=True)
+        stack.enter_context(source.blamed())
         for site in analysis.sites if against is None else ():
             if site.intended and site.intended.frozen:
                 raise Error(
@@ -221,11 +233,17 @@ def verify(
                     f"{site.report.advice} Or verify against PyTorch."
                 )
         given, chosen = choose_points(
-            source, analysis.inputs, question.hints, question.target, sizes or {}, risky=risky_sizes
+            source,
+            analysis.inputs,
+            question.hints,
+            question.targets_for(source)[0],
+            sizes or {},
+            risky=risky_sizes,
         )
         sides = _Sides(
             Reference(source, question.hints).run if against is None else TorchModel(against).run,
-            _open(runs_as, question),
+            _open(runs_as, runtime),
+            runtime.target,
             [output.name for output in source.proto.graph.output],
             atol,
             rtol,
@@ -248,7 +266,7 @@ def verify(
                 run = negative if negative.failed else run
             runs.append(run)
     result = Verification(
-        runtime=str(question.target),
+        runtime=str(runtime.target),
         optimize=optimize,
         against="reference" if against is None else "torch",
         atol=atol,

@@ -16,7 +16,7 @@ class OutputComparison:
     Attributes:
         name: The output's name.
         expected: The reference's or PyTorch's array.
-        actual: ONNX Runtime's array.
+        actual: The runtime's array.
         diff: How they differ; None if their shapes or element types do.
     """
 
@@ -40,15 +40,16 @@ class Run:
 
     Attributes:
         sizes: The size of each dynamic dimension.
-        verdict: `identical`; `close`, within the tolerance; `values`; `shape`; `error`; or
-            `skipped`, where the expected side does not take a size that `verify` chose.
+        verdict: `identical`; `close`, within the tolerance; `values`; `shape`; `error`;
+            `skipped`, where the expected side does not take a size that `verify` chose; or `built`,
+            with the right shapes, on a runtime that gives no values.
         message: The verdict in a few words, with its numbers.
         inputs: What both sides were fed.
-        outputs: Empty for `error` and `skipped`.
+        outputs: Empty for `error`, `skipped` and `built`.
     """
 
     sizes: dict[str, int]
-    verdict: Literal["identical", "close", "values", "shape", "error", "skipped"]
+    verdict: Literal["identical", "close", "values", "shape", "error", "skipped", "built"]
     message: str
     inputs: dict[str, Any] = field(repr=False)
     outputs: tuple[OutputComparison, ...] = ()
@@ -90,7 +91,7 @@ class Verification:
 
     @property
     def ok(self) -> bool:
-        """Whether no run failed, and at least one was compared."""
+        """Whether no run failed, and the values of at least one were compared."""
         return not self.failures and any(run.outputs for run in self.runs)
 
     def __bool__(self) -> bool:
@@ -144,7 +145,11 @@ class VerificationError(AssertionError):
     def __init__(self, result: Verification) -> None:
         runs = result.failures or result.runs
         summary = f"{len(runs)} of {len(result.runs)} runs " + (
-            "failed" if result.failures else "were skipped"
+            "failed"
+            if result.failures
+            else "were skipped"
+            if runs[0].verdict != "built"
+            else "gave no values"
         )
         super().__init__("\n  ".join([f"{summary} on {result.runtime}", *map(str, runs[:5])]))
         self.result = result
