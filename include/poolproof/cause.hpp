@@ -71,6 +71,7 @@ enum class Cause : std::uint8_t {
   window_too_large,
   crash,
   no_rule,
+  depends_on_neighbours,
 };
 
 /// What is known about a cause. Only the name and the verdict stay the same between releases.
@@ -767,6 +768,17 @@ constexpr CauseInfo cause_row(Cause cause) {
               .title = "The process dies",
               .condition = "It depends on the runtime.{}",
               .remedy = "The `explicit_pads` rewrite writes every attribute out."};
+    case Cause::depends_on_neighbours:
+      return {
+          .name = "depends_on_neighbours",
+          .verdict = Verdict::unknown,
+          .priority = 485,
+          .sentence = "Whether the runtime runs this layer rightly depends on the nodes around it.",
+          .title = "It depends on the neighbours",
+          .condition =
+              "The runtime works out a size or an axis from the model as a whole: for a last "
+              "window that is dropped on a dynamic axis, or for global pooling of a batch.",
+          .remedy = "The `explicit_pads` rewrite leaves nothing to work out."};
     case Cause::no_rule:
       return {.name = "no_rule",
               .verdict = Verdict::unknown,

@@ -222,14 +222,17 @@ inline Status widen(std::optional<ShapeRange>& hull, const Shape& shape) {
 
 }  // namespace detail
 
-/// The target for a model that leaves open the spatial axes which vary in `input`. The
+/// The target for a model that leaves open the axes which vary in `input`. The
 /// functions below answer for it, since some runtimes read such a model otherwise.
 [[nodiscard]] constexpr Target target_for_range(Target target, const Layer& layer,
                                                 const ShapeRange& input) {
   const int rank = layer.dialect() == Dialect::torch ? layer.spatial_rank() : input.min.size() - 2;
   const int first = std::max(input.min.size() - rank, 0);
-  for (int a = first; a < std::min(input.min.size(), input.max.size()); ++a) {
-    if (input.min[a] != input.max[a]) target = target.with_dynamic_axis(a - first);
+  for (int a = 0; a < std::min(input.min.size(), input.max.size()); ++a) {
+    if (input.min[a] == input.max[a]) continue;
+    target = a >= first       ? target.with_dynamic_axis(a - first)
+             : a == first - 1 ? target.with_dynamic_channels()
+                              : target.with_dynamic_batch();
   }
   return target;
 }

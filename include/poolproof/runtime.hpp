@@ -38,6 +38,13 @@ struct ReportedFormula {
   bool adds_dilation;
 };
 
+/// A node next to a layer in a model. Later releases add to the end.
+struct Neighbour {
+  std::string_view op_type;
+  bool is_before = true;   ///< It gives the layer's input. Otherwise it reads the layer's output.
+  bool is_output = false;  ///< It gives an output of the model.
+};
+
 struct RuntimeInfo {
   /// On the command line and in JSON.
   std::string_view name = detail::must_be_given<std::string_view>();

@@ -148,6 +148,18 @@ class Target {
     return copy;
   }
 
+  /// Likewise for the batch, and for the channels.
+  [[nodiscard]] constexpr Target with_dynamic_batch() const {
+    Target copy = *this;
+    copy.dynamic_batch_ = true;
+    return copy;
+  }
+  [[nodiscard]] constexpr Target with_dynamic_channels() const {
+    Target copy = *this;
+    copy.dynamic_channels_ = true;
+    return copy;
+  }
+
   [[nodiscard]] constexpr Framework framework() const { return framework_; }
   [[nodiscard]] constexpr Version version() const { return version_; }
   [[nodiscard]] constexpr int opset() const { return opset_; }
@@ -160,9 +172,12 @@ class Target {
   [[nodiscard]] constexpr bool is_dynamic(int axis) const {
     return axis >= 0 && axis < 3 && dynamic_[axis];
   }
+  /// Whether any spatial axis is.
   [[nodiscard]] constexpr bool is_dynamic() const {
     return dynamic_[0] || dynamic_[1] || dynamic_[2];
   }
+  [[nodiscard]] constexpr bool dynamic_batch() const { return dynamic_batch_; }
+  [[nodiscard]] constexpr bool dynamic_channels() const { return dynamic_channels_; }
 
   /// Another runtime or release, for the same model and settings.
   [[nodiscard]] constexpr Target with_runtime(Framework framework, Version version = {}) const {
@@ -184,6 +199,8 @@ class Target {
   bool from_torch_ = false;
   bool default_omitted_ = false;
   bool dynamic_[3] = {};
+  bool dynamic_batch_ = false;
+  bool dynamic_channels_ = false;
 };
 
 /// The spelling on the command line, such as "onnx-inference".

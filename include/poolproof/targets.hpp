@@ -71,6 +71,20 @@ namespace poolproof {
   return rule != nullptr && rule(target);
 }
 
+/// A sentence on what goes wrong where a target fuses an ONNX `node` with a neighbour, or nothing.
+/// Where that comes before the node, `pad_barrier` helps. Pads in front of pools are
+/// `pad_fusion`'s.
+[[nodiscard]] constexpr std::string_view fusion_fault(const Layer& node, const Shape& input,
+                                                      const Neighbour& neighbour,
+                                                      const Target& target) {
+  const auto rule = detail::runtime_of(target).fusion_fault;
+  detail::Node read;
+  if (rule == nullptr || node.dialect() != Dialect::onnx || !detail::check_shape("input", input) ||
+      !detail::read_layer_node(node, input, target.opset(), {}, read))
+    return {};
+  return rule(read, neighbour, target.version());
+}
+
 /// Whether a target's optimiser makes one node of a QDQ layer, such as `onnx::QDQAveragePool`.
 [[nodiscard]] constexpr bool fuses_quantized_pools(const Target& target) {
   return detail::runtime_of(target).quantized.has_value() && target.optimize();

@@ -211,6 +211,8 @@ void bind_layers(nb::module_& module) {
   module.def(
       "parse_targets", [](std::string_view text) { return parse_targets(text).value(); }, "text"_a);
   module.def("target_for_text", target_for_text, "target"_a, "text"_a);
+  module.def("with_dynamic_axis", &Target::with_dynamic_axis, "target"_a, "axis"_a);
+  module.def("with_dynamic_batch", &Target::with_dynamic_batch, "target"_a);
   module.def("with_default_omitted", &Target::with_default_omitted, "target"_a, "omitted"_a);
   module.def(
       "is_runtime",
@@ -236,6 +238,13 @@ void bind_layers(nb::module_& module) {
   module.def("loads_opset", loads_opset, "target"_a);
   module.def("fuses_quantized_pools", fuses_quantized_pools, "target"_a);
   module.def("fuses_pads_by_rank", fuses_pads_by_rank, "target"_a);
+  module.def(
+      "fusion_fault",
+      [](const Layer& node, const Shape& input, const Target& target, std::string_view op_type,
+         bool is_before, bool is_output) {
+        return fusion_fault(node, input, {op_type, is_before, is_output}, target);
+      },
+      "node"_a, "input"_a, "target"_a, "op_type"_a, "is_before"_a, "is_output"_a);
   module.def("fuses_pads", fuses_pads, "target"_a);
   module.def(
       "infers_shapes", [](const Target& target) { return runtime_info(target).infers_shapes; },

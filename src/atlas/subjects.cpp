@@ -146,6 +146,7 @@ void add_adaptive_pools(Subjects& all) {
   }
   all.push_back({onnx::GlobalAveragePool{}, images()});
   all.push_back({onnx::GlobalMaxPool{}, images()});
+  all.push_back({onnx::GlobalMaxPool{}, {{2, 1, 1, 2}}});
 }
 
 void add_convolutions(Subjects& all) {

@@ -145,7 +145,9 @@ void warn_about(const Plan& plan, const Target& target) {
              : "a window holds no input, so " + to_string(target) + " defines no value for it");
   }
   if (plan.doubt() != Cause::none && plan.doubt() != Cause::empty_window) {
-    warn("the specification leaves this open, so the result follows ONNX's node tests. " +
+    const bool by_text = runtime_info(target).kind == RuntimeKind::specification;
+    warn((by_text ? "the specification leaves this open, so the result follows ONNX's node tests. "
+                  : "") +
          std::string(describe(plan.doubt())));
   }
   if (plan.evidence() == Evidence::assumed) {

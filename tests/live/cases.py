@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 HEADER = "poolproof-cases 1"
-FLAGS = ("channels_last", "bias", "unoptimized", "dynamic")
+FLAGS = ("channels_last", "bias", "unoptimized", "dynamic", "dynamic_batch", "dynamic_channels")
 
 
 def shape_text(shape: Sequence[int]) -> str:
@@ -28,8 +28,10 @@ class Case:
     unoptimized: bool = False
     # For unpooling: every index is drawn from below this.
     index_limit: int = 0
-    # The model leaves the input's spatial sizes open.
+    # The model leaves the input's spatial sizes open, or its batch, or its channels.
     dynamic: bool = False
+    dynamic_batch: bool = False
+    dynamic_channels: bool = False
     producer: str = ""
 
     @property
@@ -78,6 +80,8 @@ def parse_case(line: str) -> Case:
         unoptimized="unoptimized" in options,
         index_limit=int(settings.get("index_limit", 0)),
         dynamic="dynamic" in options,
+        dynamic_batch="dynamic_batch" in options,
+        dynamic_channels="dynamic_channels" in options,
         producer=settings.get("producer", ""),
     )
 

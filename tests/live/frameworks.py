@@ -108,11 +108,10 @@ def make_model(case: Case, inputs: Inputs, *, ranked: bool = False) -> Any:
         ir_version=8,
     )
     model.producer_name = case.producer
-    if case.dynamic:
-        for name, size in zip(
-            "DHW", model.graph.input[0].type.tensor_type.shape.dim[2:], strict=False
-        ):
-            size.dim_param = name
+    is_open = [case.dynamic_batch, case.dynamic_channels, *[case.dynamic] * 3]
+    for axis, size in enumerate(model.graph.input[0].type.tensor_type.shape.dim[:5]):
+        if is_open[axis]:
+            size.dim_param = "NCDHW"[axis]
     return model
 
 

@@ -20,7 +20,8 @@ class ValidNodes(Generator):
         while (case := make()) is None:
             pass
         case.opset, case.seed = self.opset, self.randint(1, 99_999)
-        case.dynamic = self.chance(0.2)
+        case.dynamic, case.dynamic_batch = self.chance(0.2), self.chance(0.2)
+        case.dynamic_channels = "weight" not in case.attributes and self.chance(0.04)
         case.producer = "pytorch" if self.chance(0.4) else ""
         return case
 

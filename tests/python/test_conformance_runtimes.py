@@ -184,7 +184,7 @@ def test_writing_keeps_what_is_there(conform):
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        ("--runtime tvm", "invalid choice"),
+        ("--runtime coreml", "invalid choice"),
         ("--runtime reference --opset 999", "opset is 999"),
         ("--runtime reference --shard half", "must look like 2/4"),
         ("--runtime reference --shard 3/2", "shard is 3 of 2"),

@@ -332,7 +332,7 @@ def test_arguments_that_do_not_fit_the_model(options, message):
 
 
 @pytest.mark.parametrize(
-    "options", [{"on": [OLD]}, {"hints": {"pool": object()}}, {"hints": ["pool"]}]
+    "options", [{"on": [OLD, 3]}, {"on": 3}, {"hints": {"pool": object()}}, {"hints": ["pool"]}]
 )
 def test_arguments_of_the_wrong_type(options):
     with pytest.raises(TypeError, match=r"must be (text or a poolproof|a mapping)"):

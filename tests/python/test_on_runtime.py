@@ -18,7 +18,7 @@ torch = pytest.importorskip("torch")
 import poolproof  # noqa: E402
 import rewrite_cases as cases  # noqa: E402
 import rewrite_runner as runner  # noqa: E402
-from model_kit import recorded  # noqa: E402
+from model_kit import model_of, node, normal, recorded  # noqa: E402
 from poolproof._error import RunError  # noqa: E402
 from poolproof._runtimes.isolated import Crash, IsolatedRuntime  # noqa: E402
 from poolproof.cli import main  # noqa: E402
@@ -109,8 +109,6 @@ def test_rewrites_give_pytorchs_answers(live):
             case = family(rng)
             case.may_be_unbatched = False
             shape, samples = draw_shapes(rng, case)
-            shape = (*samples[0][:2], *shape[2:])
-            samples = [(*shape[:2], *sample[2:]) for sample in samples]
             opset = rng.choice([o for o in (11, 13, 17, 18, 19, 22) if o >= case.oldest_opset])
             try:
                 found = rewrite(
@@ -168,6 +166,69 @@ def test_a_fixed_model_gives_pytorchs_answers_or_fix_says_why_not(live, name):
         pytest.skip(reason)
     for x, y in recorded(name)[:3]:
         assert live.fault(result.model, x, [y]) is None
+
+
+nn = torch.nn
+CHAINS = {
+    "conv1d_clip": ([nn.Conv1d(4, 4, 3, 2), nn.ReLU6()], (15,)),
+    "conv1d_global": ([nn.Conv1d(4, 8, 3), nn.AdaptiveAvgPool1d(1)], (9,)),
+    "transposed1d": ([nn.ConvTranspose1d(4, 4, 4, 2, 1), nn.ReLU6()], (8,)),
+    "grouped_transposed_norm": (
+        [nn.ConvTranspose2d(4, 4, 2, 2, groups=2), nn.BatchNorm2d(4)],
+        (3, 3),
+    ),
+    "dilated_depthwise": ([nn.Conv2d(4, 4, 3, padding=1, dilation=2, groups=4)], (16, 16)),
+    "last_window_conv": ([nn.MaxPool2d(3, 3, 1, ceil_mode=True), nn.Conv2d(4, 4, 3, 1, 1)], (8, 8)),
+    "padded_subsampling": ([nn.ReLU(), nn.Conv2d(4, 4, 1, 2, 1)], (6, 6)),
+    "conv3d_relu": ([nn.Conv3d(4, 4, 3, 1, 1), nn.ReLU()], (4, 4, 4)),
+    "conv_global": ([nn.Conv2d(4, 4, 3), nn.AdaptiveAvgPool2d(1)], (6, 6)),
+}
+
+
+def assert_right_unless_it_has_a_finding(live, model, x, y):
+    """Both as it is, and once it is fixed."""
+    if check(model, on=live.target).ok:
+        assert live.fault(model, x, [y]) is None
+    for targets in ([live.target], [live.target, "mnn"]):
+        result = fix(model, on=targets)
+        if result.ok and result.changes:
+            assert live.fault(result.model, x, [y]) is None, targets
+
+
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")
+@pytest.mark.parametrize("dynamic", [(), (0,), (2, 3, 4)], ids=["static", "batch", "sizes"])
+@pytest.mark.parametrize("name", CHAINS)
+def test_a_layer_among_its_neighbours(live, name, dynamic, tmp_path):
+    layers, sizes = CHAINS[name]
+    torch.manual_seed(0)
+    module, x = nn.Sequential(*layers).eval(), torch.randn(2, 4, *sizes)
+    for parameter in module.parameters():
+        nn.init.normal_(parameter)
+    axes = {"x": {axis: f"axis{axis}" for axis in dynamic if axis < x.ndim}}
+    path = tmp_path / "model.onnx"
+    torch.onnx.export(
+        module, (x,), path, input_names=["x"], dynamic_axes=axes, opset_version=17, dynamo=False
+    )
+    assert_right_unless_it_has_a_finding(
+        live, onnx.load(path), x.numpy(), module(x).detach().numpy()
+    )
+
+
+@pytest.mark.parametrize(("kernel", "stride", "groups"), [(3, 1, 4), (1, 2, 1)])
+def test_a_conv_behind_a_pad(live, kernel, stride, groups):
+    x, w = normal(1, 4, 6, 6), normal(8, 4 // groups, kernel, kernel)
+    nodes = [
+        node("Relu", "x", "positive"),
+        node("Pad", "positive,pads", "padded", mode="constant"),
+        node(
+            "Conv", "padded,w", "y", kernel_shape=[kernel] * 2, strides=[stride] * 2, group=groups
+        ),
+    ]
+    model = model_of(nodes, x.shape, constants={"w": w, "pads": np.array([0, 0, 1, 1] * 2)})
+    y = nn.functional.conv2d(
+        torch.from_numpy(x).relu(), torch.from_numpy(w), None, stride, 1, groups=groups
+    )
+    assert_right_unless_it_has_a_finding(live, model, x, y.numpy())
 
 
 def test_the_pyramid_with_aten_nodes_has_a_fix(live):

@@ -85,6 +85,27 @@ def test_the_producer_is_the_files_unless_it_is_given():
         assert_close(run(fixed.model, normal(1, 1, 4, 4)), run(model, normal(1, 1, 4, 4)))
 
 
+def test_a_dynamic_batch_is_enough_to_change_a_runtimes_reading():
+    up = node(
+        "ConvTranspose", "x,w", "y", kernel_shape=[3, 3], strides=[2, 2], auto_pad="SAME_UPPER"
+    )
+    constants = {"w": normal(2, 2, 3, 3)}
+    assert causes(model_of([up], (1, 2, 4, 4), constants=constants), on="openvino") == []
+    model = model_of([up], ("N", 2, 4, 4), constants=constants)
+    for shapes in ({}, {"x": (1, 2, 4, 4)}):
+        assert causes(model, on="openvino", input_shapes=shapes) == ["auto_pad_ignored"]
+        assert fix(model, on="openvino", input_shapes=shapes).ok
+
+
+def test_a_fusion_that_goes_wrong_is_a_finding():
+    conv = node("Conv", "positive,w", "y", strides=[2, 2], pads=[1, 1, 1, 1])
+    model = model_of([node("Relu", "x", "positive"), conv], constants={"w": normal(2, 1, 1, 1)})
+    assert (causes(model, on="openvino"), causes(model, on="tract")) == (["possible_fusion"], [])
+    result = fix(model, on="openvino")
+    assert result.ok
+    assert_close(run(result.model, normal(1, 1, 4, 4)), run(model, normal(1, 1, 4, 4)))
+
+
 def test_what_was_not_measured_is_not_clean():
     half = model_of([ceil_pad()], dtype=TensorProto.FLOAT16)
     quantized = parsed(

@@ -171,6 +171,8 @@ Result<Plan> plan_case(const Case& c, const Target& target) {
              .with_default_omitted(c.line.find("count_include_pad") == std::string::npos);
   }
   for (int axis = 0; c.dynamic && axis < max_spatial_rank; ++axis) on = on.with_dynamic_axis(axis);
+  if (c.dynamic_batch) on = on.with_dynamic_batch();
+  if (c.dynamic_channels) on = on.with_dynamic_channels();
   return plan(c.layer, c.input, on, c.format);
 }
 

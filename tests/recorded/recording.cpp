@@ -98,6 +98,10 @@ Case parse_case(const std::string& line) {
       c.optimize = false;
     } else if (words[i] == "dynamic") {
       c.dynamic = true;
+    } else if (words[i] == "dynamic_batch") {
+      c.dynamic_batch = true;
+    } else if (words[i] == "dynamic_channels") {
+      c.dynamic_channels = true;
     } else if (words[i].starts_with("producer=")) {
       c.producer = words[i].substr(9);
     } else if (words[i].starts_with("opset=")) {

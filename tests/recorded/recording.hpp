@@ -23,6 +23,8 @@ struct Case {
   bool optimize = true;
   Index index_limit = 0;  ///< For unpooling: every index is drawn from below this.
   bool dynamic = false;
+  bool dynamic_batch = false;
+  bool dynamic_channels = false;
   std::string producer{};
   std::string line{};
   std::string comment{};  ///< The last comment above the line.

@@ -35,6 +35,7 @@ inline Value add_border(Builder& graph, const Value& x, Dims pads, bool minus_in
 /// appends the first row, and slices it off again. It does not start with a Slice, across which an
 /// optimiser would copy a DequantizeLinear.
 inline Value add_barrier(Builder& graph, const Value& x) {
+  graph.require_feature("Gather of one row");
   const Value longer =
       graph.node("Concat", {x, graph.node("Gather", {x, graph.list({0})}, {{"axis", Index{2}}}, 0)},
                  {{"axis", Index{2}}});

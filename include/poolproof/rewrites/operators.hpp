@@ -34,6 +34,7 @@ inline constexpr Feature features[] = {
     {"Div of integers", 7},
     {"Expand", 8},
     {"Gather", 1},
+    {"Gather of one row", 1},
     {"GlobalAveragePool", 1},
     {"GlobalLpPool", 2},
     {"GlobalMaxPool", 1},
@@ -62,6 +63,7 @@ inline constexpr Feature features[] = {
     {"ReduceMean", 1},
     {"ReduceSum", 1},
     {"Reshape", 5},
+    {"Reshape of dynamic sizes", 5},
     {"ScatterElements", 11},
     {"Shape", 1},
     {"Slice", 1},
@@ -70,6 +72,7 @@ inline constexpr Feature features[] = {
     {"Sub", 1},
     {"Transpose", 1},
     {"Unsqueeze", 1},
+    {"Unsqueeze of a dynamic batch", 1},
     {"Where", 9},
 };
 

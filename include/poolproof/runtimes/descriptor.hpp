@@ -90,6 +90,8 @@ struct Runtime {
   bool (*fuses_pads_by_rank)(const Target&) = nullptr;
   /// Whether its rules ask for `Target::is_from_torch`.
   bool reads_producer = false;
+  /// See the public function of this name. The node is as for `size_dependence`.
+  std::string_view (*fusion_fault)(const Node&, const Neighbour&, Version) = nullptr;
 };
 
 /// The `Runtime::plan` of rules that read a checked node.

@@ -6,13 +6,15 @@ from multiprocessing.connection import Connection
 from types import ModuleType
 from typing import Any
 
-_LONGEST_REASON = 300
+_KEPT = 200
 
 
 def _reason(error: BaseException) -> str:
-    """One line. Runtimes put their call stack first and the cause last."""
+    """One line. Some runtimes put the cause before a long listing, and some after it."""
+    # An extension's own message can lie behind Python's complaint about it.
+    error = error.__cause__ or error if isinstance(error, SystemError) else error
     text = " ".join(str(error).split()) or type(error).__name__
-    return text if len(text) <= _LONGEST_REASON else "..." + text[-_LONGEST_REASON:]
+    return text if len(text) <= 2 * _KEPT else f"{text[:_KEPT]} ... {text[-_KEPT:]}"
 
 
 def _answer(adapter: ModuleType, model: bytes, feeds: dict[str, Any], optimize: bool) -> list[Any]:

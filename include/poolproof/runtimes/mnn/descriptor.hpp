@@ -21,6 +21,7 @@ inline constexpr onnx_rules::Departures departures = {
     .unpool = onnx_rules::as_written,
     .size_dependence = size_dependence,
     .lacks = lacks,
+    .fusion_fault = fusion_fault,
 };
 
 inline constexpr const Runtime& descriptor = onnx_rules::Departing<departures>::descriptor;

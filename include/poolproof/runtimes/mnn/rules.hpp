@@ -1,6 +1,8 @@
 // Where MNN's converter and CPU back end depart from the text.
 #pragma once
 
+#include <string_view>
+
 #include <poolproof/runtimes/onnx/reading.hpp>
 
 namespace poolproof::detail::mnn_rules {
@@ -51,9 +53,7 @@ constexpr Result<Plan> plan_global_pool(Reading& r) {
 constexpr Result<Plan> plan_pool(Reading& r) {
   const Node& node = r.node;
   if (node.global) return plan_global_pool(r);
-  if (node.indices &&
-      (node.rank() == 3 || !all_equal(node.pads, 0) || node.is_same() || node.ceil_mode != 0))
-    return r.unknown();
+  if (node.indices && node.rank() == 3) return r.crashes("indices", "requested", " in 3-D");
   r.count_indices_by_plane();
   if (node.rank() == 3) return plan_volume_pool(r);
   if (!node.has_strides) {
@@ -73,8 +73,10 @@ constexpr Result<Plan> plan_pool(Reading& r) {
     repeat_edge(r, i);
   }
   choose_divisor(r);
-  return node.operation == Operation::lp_pool && has_empty_window(r.pool) ? r.unknown()
-                                                                          : r.finish();
+  if (node.operation == Operation::lp_pool && has_empty_window(r.pool)) return r.unknown();
+  // The kernel for indices takes no window that reaches outside the input.
+  const bool reaches_out = !all_equal(node.pads, 0) || node.is_same() || node.ceil_mode != 0;
+  return node.indices && reaches_out ? r.garbage() : r.finish();
 }
 
 /// The converter tells the number of axes by kernel_shape alone.
@@ -95,16 +97,18 @@ constexpr void note_extra_axis(Reading& r) {
 constexpr Result<Plan> plan_conv(Reading& r) {
   POOLPROOF_TRY(check_kernel_shape(r));
   const Node& node = r.node;
+  bool skips_input = false;
   for (int i = 0; i < node.rank(); ++i) {
     Slide slide = node.slide(i);
     if (node.is_same() && node.rank() < 3) {
       const Index total = same_total(slide.input, slide.extent(), slide.stride);
       slide.pads = {total / 2, total - total / 2};
+      skips_input = skips_input || (total < 0 && all_equal(node.kernel_shape, 1));
     }
     r.set_windows(i, slide);
   }
   note_extra_axis(r);
-  return has_dilated_depth(node) ? r.garbage() : r.finish();
+  return skips_input || has_dilated_depth(node) ? r.garbage() : r.finish();
 }
 
 /// Whether the values of a ConvTranspose are wrong, or the process dies, by no rule that was found.
@@ -132,6 +136,18 @@ constexpr Result<Plan> plan_conv_transpose(Reading& r) {
   }
   note_extra_axis(r);
   return is_erratic(r) ? r.garbage() : r.finish();
+}
+
+constexpr std::string_view fusion_fault(const Node& node, const Neighbour& other,
+                                        Version /*version*/) {
+  if (node.operation != Operation::conv) return {};
+  const bool depthwise = node.weight[0] == node.group && node.weight[1] == 1;
+  if (other.is_before && other.op_type == "Pad" && node.group > 1 && !depthwise)
+    return "MNN may not load a model in which it has folded a Pad into a Conv with groups.";
+  const bool is_activation = other.op_type == "Relu" || other.op_type == "Clip";
+  if (!other.is_before && other.is_output && is_activation && node.rank() == 3)
+    return "MNN folds the activation into a 3-D Conv, and then does not find the model's output.";
+  return {};
 }
 
 constexpr SizeDependence size_dependence(const Node& node, const Target& /*target*/) {

@@ -48,21 +48,31 @@ constexpr bool skips_input(const Node& node) {
   return false;
 }
 
+/// Whether a dilated kernel outgrows the input and what SAME pads for an undilated one.
+constexpr bool outgrows_same_pads(const Node& node) {
+  for (int i = 0; node.is_same() && i < node.rank(); ++i) {
+    const Slide s = node.slide(i);
+    if (s.input + same_total(s.input, s.kernel, s.stride) < s.extent()) return true;
+  }
+  return false;
+}
+
 constexpr Result<Plan> plan_pool(Reading& r) {
   const Node& node = r.node;
   POOLPROOF_TRY(check_tracing(r));
+  if (outgrows_same_pads(node)) return r.unknown();
+  if (node.indices) return r.refuses("indices", "requested");
   if (skips_input(node)) {
-    if (!all_equal(node.dilations, 1) || node.operation == Operation::lp_pool || node.indices)
-      return r.unknown();
+    if (!all_equal(node.dilations, 1) || node.operation == Operation::lp_pool) return r.unknown();
     if (node.is_maximum() ||
         (node.opset < 19 && (node.ceil_mode == 0 || node.count_include_pad == 0)))
       return r.crashes("auto_pad", name(node.auto_pad), " where the stride outruns the kernel");
   }
   if (node.operation == Operation::lp_pool) return r.lacks_operator();
-  if (node.global && node.rank() > 1 && node.input[0] > 1)
-    return r.lacks_operator(" for more than one image");
+  // pnnx takes the first axis for a batch only if its size is 1, or another layer tells it so.
+  r.known.doubt_if(node.global && node.rank() > 1 && node.input[0] > 1,
+                   Cause::depends_on_neighbours);
   if (node.global) return r.as_written();
-  if (node.indices) return r.unknown();
   if (!all_equal(node.dilations, 1) || (node.is_average() && node.has_dilations))
     return r.refuses("dilations", node.dilations);
   const bool uneven = node.has_uneven_pads();

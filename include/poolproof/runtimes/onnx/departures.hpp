@@ -45,6 +45,7 @@ struct Departures {
   decltype(Runtime::size_dependence) size_dependence = must_be_given<decltype(size_dependence)>();
   std::span<const Lacking> lacks = must_be_given<std::span<const Lacking>>();
   bool reads_producer = false;
+  decltype(Runtime::fusion_fault) fusion_fault = nullptr;
 };
 
 constexpr Evidence evidence_of(const Departures& rules, const Target& target) {
@@ -84,6 +85,7 @@ constexpr Result<Plan> plan_with(const Departures& rules, const Node& node, cons
   if (node.format.dtype != DType::float32 || std::ranges::count(node.input, 0) > 0 ||
       std::ranges::count(output, 0) > 0)
     return without_rule(*text);
+  if (target.dynamic_channels() && is_convolution(node.operation)) return without_rule(*text);
   Reading reading(node, target, rules.title, *text, evidence_of(rules, target));
   switch (node.operation) {
     case Operation::average_pool:
@@ -134,6 +136,7 @@ struct Departing {
       .quantized = std::nullopt,
       .newest_ir_version = nullptr,
       .reads_producer = Rules.reads_producer,
+      .fusion_fault = Rules.fusion_fault,
   };
 };
 

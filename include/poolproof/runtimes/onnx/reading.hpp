@@ -34,6 +34,11 @@ class Reading {
     return at_least(target.version(), release);
   }
 
+  /// Whether the model leaves any size of the input open, the batch included.
+  [[nodiscard]] constexpr bool has_open_sizes() const {
+    return target.is_dynamic() || target.dynamic_batch() || target.dynamic_channels();
+  }
+
   /// Gives axis `i` of a pool or a Conv its windows.
   constexpr void set_windows(int i, const Slide& slide, Index outputs) {
     if (node.is_pool()) {

@@ -12,7 +12,8 @@ inline constexpr Version recorded[] = {{4, 10, 0}, {4, 14, 0}, {5, 0, 0}, {5, 1,
 inline constexpr onnx_rules::Lacking lacks[] = {
     {"Div of integers", new_engine},         {"Pad of more than five axes"},
     {"Pad with -infinity", new_engine},      {"Range", new_engine},
-    {"ReduceMax of integers", follows_text}, {"Shape", new_engine}};
+    {"ReduceMax of integers", follows_text}, {"Shape", new_engine},
+    {"Gather of one row", new_engine},       {"Unsqueeze of a dynamic batch", new_engine}};
 
 inline constexpr onnx_rules::Departures departures = {
     .framework = Framework::opencv,
@@ -27,6 +28,7 @@ inline constexpr onnx_rules::Departures departures = {
     .size_dependence = size_dependence,
     .lacks = lacks,
     .reads_producer = true,
+    .fusion_fault = fusion_fault,
 };
 
 inline constexpr const Runtime& descriptor = onnx_rules::Departing<departures>::descriptor;

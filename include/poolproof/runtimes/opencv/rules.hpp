@@ -1,6 +1,8 @@
 // Where OpenCV's DNN module departs from the text.
 #pragma once
 
+#include <string_view>
+
 #include <poolproof/runtimes/onnx/reading.hpp>
 
 namespace poolproof::detail::opencv_rules {
@@ -106,6 +108,18 @@ constexpr bool is_padded_pointwise(const Node& node) {
   return all_equal(node.kernel_shape, 1) && all_equal(node.strides, 1) && !all_equal(node.pads, 0);
 }
 
+/// The 4.x kernel for 3x3 depthwise layers takes a pad of 1 to be a whole step of the dilation.
+constexpr bool misreads_border(const Node& node) {
+  const bool depthwise = node.weight[0] == node.group && node.weight[1] == 1;
+  for (int i = 0; depthwise && node.rank() < 3 && i < node.rank(); ++i) {
+    const Slide slide = node.auto_padded_slide(i);
+    if (slide.kernel == 3 && slide.dilation > 1 &&
+        (node.is_same() || slide.pads.begin == 1 || slide.pads.end == 1))
+      return true;
+  }
+  return false;
+}
+
 constexpr Result<Plan> plan_conv(Reading& r) {
   const Node& node = r.node;
   POOLPROOF_TRY(check_kernel_shape(r));
@@ -123,7 +137,7 @@ constexpr Result<Plan> plan_conv(Reading& r) {
     slide.pads = {pad, pad};
     r.set_windows(i, slide, ceil_div(slide.input, slide.stride));
   }
-  return !classic && is_padded_pointwise(node) ? r.garbage() : r.finish();
+  return (classic ? misreads_border(node) : is_padded_pointwise(node)) ? r.garbage() : r.finish();
 }
 
 constexpr Status check_conv_transpose(const Reading& r) {
@@ -155,8 +169,11 @@ constexpr Result<Plan> plan_conv_transpose(Reading& r) {
       r.set_crop(i, pads.begin, axis.uncropped() + (classic ? 0 : 1) - pads.begin - pads.end);
     } else if (node.is_same()) {
       const Index size = (axis.input - 1) * axis.stride + 1 + node.output_padding[i];
-      const bool centred = !classic && axis.stride > axis.extent();
-      r.set_crop(i, classic_same_pad(size, axis.extent(), centred ? 1 : axis.stride), size);
+      const Index rest = axis.stride > axis.kernel * axis.dilation ? 0 : (size - 1) % axis.stride;
+      r.set_crop(i,
+                 classic ? classic_same_pad(size, axis.extent(), axis.stride)
+                         : (axis.extent() - 1 - rest) / 2,
+                 size);
     } else {
       r.set_crop(i, pads);
     }
@@ -164,11 +181,18 @@ constexpr Result<Plan> plan_conv_transpose(Reading& r) {
   return classic && is_padded_pointwise(node) ? r.garbage() : r.finish();
 }
 
-/// 5.x runs it on one plane of two axes, and refuses most other nodes.
 constexpr Result<Plan> plan_unpool(Reading& r) {
   if (!r.is_since(new_engine)) return r.lacks_operator();
-  if (r.node.rank() != 2) return r.lacks_operator(" but in 2-D");
-  return r.unknown();
+  if (!r.node.output_shape.empty()) return r.refuses("output_shape", r.node.output_shape);
+  if (r.node.rank() == 2 && r.node.input[0] * r.node.input[1] == 1) return r.unknown();
+  return r.lacks_operator(" but for one plane of two axes");
+}
+
+constexpr std::string_view fusion_fault(const Node& node, const Neighbour& other, Version version) {
+  if (at_least(version, new_engine) || node.operation != Operation::conv_transpose ||
+      node.group == 1 || other.is_before || other.op_type != "BatchNormalization")
+    return {};
+  return "OpenCV 4 folds a BatchNormalization into a ConvTranspose as if that had one group.";
 }
 
 constexpr SizeDependence size_dependence(const Node& node, const Target& /*target*/) {

@@ -27,6 +27,7 @@ inline constexpr Supported supported[] = {
     {"Div of integers", {7, 0}},
     {"Expand", {8, 0}},
     {"Gather", {5, 0}},
+    {"Gather of one row", {5, 0}},
     {"GlobalAveragePool", {5, 0}},
     {"GlobalLpPool", {7, 0}},
     {"GlobalMaxPool", {5, 0}},
@@ -50,6 +51,7 @@ inline constexpr Supported supported[] = {
     {"ReduceMean", {5, 0}},
     {"ReduceSum", {5, 0}},
     {"Reshape", {5, 0}},
+    {"Reshape of dynamic sizes", {8, 0}},
     {"ScatterElements", {8, 4}},
     {"Shape", {8, 0}},  // Listed earlier, but for static shapes only.
     {"Slice", {5, 0}},
@@ -58,6 +60,7 @@ inline constexpr Supported supported[] = {
     {"Sub", {5, 0}},
     {"Transpose", {5, 0}},
     {"Unsqueeze", {5, 0}},
+    {"Unsqueeze of a dynamic batch", {8, 0}},
     {"Where", {7, 0}},
 };
 

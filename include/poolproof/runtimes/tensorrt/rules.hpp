@@ -168,7 +168,7 @@ constexpr Status check_conv_transpose(const Node& node, const Release& release) 
                    ", but TensorRT-RTX builds no ConvTranspose with both strides and dilations");
   }
   if (!node.output_shape.empty() && !node.has_auto_pad() && release.is_like_rtx() &&
-      (node.rank() == 1 || release.is_dynamic())) {
+      ((node.rank() == 1 && node.output_shape[0] != 1) || release.is_dynamic())) {
     return refused(Cause::attribute_unsupported, {"output_shape"}, " is ", node.output_shape,
                    ", which TensorRT does not take ",
                    release.is_dynamic() ? "with dynamic sizes" : "in 1-D");
@@ -265,6 +265,9 @@ constexpr Result<Plan> plan(const Node& node, const Target& target) {
     case Operation::conv:
       return plan_conv(node, release, known);
     case Operation::conv_transpose:
+      if (release.is_rtx() && target.dynamic_channels())
+        return refused(Cause::attribute_unsupported, {"input"},
+                       " has dynamic channels, which TensorRT-RTX does not take for ConvTranspose");
       return plan_conv_transpose(node, release, known);
     case Operation::max_unpool:
       return refused(Cause::no_operator, {"layer"}, " is MaxUnpool, which TensorRT does not have");

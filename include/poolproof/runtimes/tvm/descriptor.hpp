@@ -9,7 +9,7 @@ namespace poolproof::detail::tvm_rules {
 inline constexpr std::string_view aliases[] = {"apache-tvm"};
 inline constexpr Version recorded[] = {{0, 27, 0}};
 
-inline constexpr onnx_rules::Lacking lacks[] = {{"Shape"}};
+inline constexpr onnx_rules::Lacking lacks[] = {{"Reshape of dynamic sizes"}, {"Shape"}};
 
 inline constexpr onnx_rules::Departures departures = {
     .framework = Framework::tvm,

@@ -24,7 +24,7 @@ constexpr Result<Plan> plan_pool(Reading& r) {
   const Node& node = r.node;
   if (node.global) return r.as_written();
   if (node.indices) return r.refuses("indices", "requested");
-  if (node.is_same() && r.target.is_dynamic())
+  if (node.is_same() && (node.is_maximum() ? r.has_open_sizes() : r.target.is_dynamic()))
     return r.refuses("auto_pad", name(node.auto_pad), " with dynamic sizes");
   for (int i = 0; i < node.rank(); ++i) r.set_windows_within_input(i, padded_slide(node, i));
   if (node.operation == Operation::lp_pool) r.take_norm_from_average();
@@ -41,7 +41,7 @@ constexpr Result<Plan> plan_conv(Reading& r) {
 
 constexpr Result<Plan> plan_unpool(Reading& r) {
   if (!r.node.output_shape.empty()) return r.refuses("output_shape", r.node.output_shape);
-  if (r.target.is_dynamic()) return r.lacks_operator(" for dynamic sizes");
+  if (r.has_open_sizes()) return r.lacks_operator(" for dynamic sizes");
   return all_equal(r.node.pads, 0) ? r.as_written() : r.unknown();
 }
 

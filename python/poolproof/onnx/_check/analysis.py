@@ -132,6 +132,16 @@ def _with_remedy(conflict: Conflict, sites: list[Site]) -> Conflict:
     return replace(conflict, report=report)
 
 
+def _as_declared(target: Target, inputs: Inputs) -> Target:
+    """A size that only `input_shapes` fixes is still open in the file that the runtime reads."""
+    for axes in inputs.axes.values():
+        for axis, name in enumerate(axes or ()):
+            if isinstance(name, str) and name not in inputs.dynamic:
+                spatial = _core.with_dynamic_axis(target, 0)
+                target = spatial if axis else _core.with_dynamic_batch(target)
+    return target
+
+
 def _entries(site: Site) -> list[Site]:
     """One for each different finding, which names its targets. A clean node has one."""
     if not site.others:
@@ -171,9 +181,9 @@ def _node_reports(
 
 def analyse(model: Model, question: Question, *, as_run: bool = False) -> Analysis:
     """`as_run` is that of `Inputs.of`."""
-    targets = question.targets_for(model)
     with model.blamed():
         inputs = Inputs.of(model.proto.graph, question.input_shapes, as_run=as_run)
+        targets = [_as_declared(target, inputs) for target in question.targets_for(model)]
         steps = Walk(model, inputs, partial(true_outputs, question.hints)).steps
         if question.hints:
             check_hints(steps, question.hints)

@@ -147,6 +147,8 @@ def _with_remedy(site: Site) -> NodeReport:
         advice = f"There is no rewrite: {reason}."
         if site.report.cause_id == "no_rule":
             advice += f" Run the model with `poolproof-onnx verify --on {site.target.framework}`."
+        elif site.intended and site.intended.varies:
+            advice += " With a narrower --input-shape, there may be one, or no need for one."
         return replace(site.report, advice=advice)
     advice = f"`fix` rewrites it ({found.label}). {described(found)}"
     return replace(site.report, remedy="fix", advice=advice)

@@ -1,6 +1,7 @@
 """What the optimiser makes of a node that is right by itself, by fusing it with its neighbours."""
 
 from dataclasses import replace
+from functools import partial
 from typing import cast
 
 from poolproof import _core
@@ -8,6 +9,9 @@ from poolproof._verdicts import Verdict
 from poolproof.onnx._check.indirect_pad_fusion import rankless_pad_behind_cast
 from poolproof.onnx._check.qdq_fusion import keeps_meaning, reads_dequantized
 from poolproof.onnx._check.site import Site, over_every_size
+from poolproof.onnx._check.upstream import passed_on, upstream
+from poolproof.onnx._io.graph import output_names
+from poolproof.onnx._shapes.intended import smallest_input
 from poolproof.onnx._shapes.variants import variant_of
 
 
@@ -129,6 +133,29 @@ def _with_added_scales(site: Site) -> Site:
     return _to_keep_apart(site, "possible_qdq_fusion", cause)
 
 
+def _with_neighbours(site: Site) -> Site:
+    step, intended = site.step, site.intended
+    assert intended is not None and intended.node is not None
+    fault = partial(_core.fusion_fault, intended.node, smallest_input(intended), site.target)
+    outputs = output_names(step.scope.body)
+    for reader in step.scope.readers.get(step.node.output[0], ()):
+        if cause := fault(reader.op_type, False, any(name in outputs for name in reader.output)):
+            advice = f"Fold the {reader.op_type} away before the export, or put a node in between."
+            report = replace(
+                site.report,
+                verdict="unknown",
+                cause=cause,
+                cause_id="possible_fusion",
+                remedy="re_export",
+                advice=advice,
+            )
+            return replace(site, report=report)
+    for source, _ in upstream(step, passed_on, unshared=False):
+        if cause := fault(source.node.op_type, True, False):
+            return _to_keep_apart(site, "possible_fusion", cause)
+    return site
+
+
 def _beyond_the_rules(site: Site) -> Site:
     report = replace(
         site.report,
@@ -170,6 +197,7 @@ def with_fusions(site: Site) -> Site:
         (fuses_pads, _with_possible_pad),
         (site.neighbours.qdq and _core.fuses_quantized_pools(site.target), _with_scales),
         (True, _with_added_scales),
+        (_core.is_float32_only(site.target), _with_neighbours),
     ):
         if applies and not site.report.is_finding:
             site = judged(site)
