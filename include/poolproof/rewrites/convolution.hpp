@@ -68,7 +68,7 @@ class InnerConvolution {
 
   Value add_to(Builder& graph, std::vector<Value> inputs) const {
     for (std::size_t i = 0; as_2d_ && i < 2; ++i) inputs[i] = graph.unsqueeze(inputs[i], {3});
-    const Value y = add_layer(graph, node_, inputs, problem_->growth())[0];
+    Value y = add_layer(graph, node_, inputs, problem_->growth())[0];
     if (!as_2d_) return y;
     if (problem_->is_dynamic(0)) graph.require_feature("Unsqueeze of a dynamic batch");
     if (problem_->is_dynamic(2)) graph.require_feature("Reshape of dynamic sizes");

@@ -13,6 +13,7 @@ import torch
 from poolproof._core import Target
 from poolproof._error import Error
 from poolproof._shapes import as_target
+from poolproof.onnx._io.graph import attribute
 from poolproof.onnx._io.metadata import Mark
 from poolproof.rewrite import NoRewriteError, Rewrite, rewrite
 
@@ -135,7 +136,7 @@ def _record(found: Rewrite, x: Any, opset: Any, mark: str) -> list[Any]:
             value=onnx_ir.tensor(onnx.numpy_helper.to_array(tensor))
         )
     for node in nodes:
-        attributes = {a.name: onnx.helper.get_attribute_value(a) for a in node.attribute}
+        attributes = {a.name: attribute(node, a.name) for a in node.attribute}
         result = opset[node.op_type](*(values[name] for name in node.input), **attributes)
         outputs = result if isinstance(result, Sequence) else [result]
         if node.op_type.endswith("Pool"):
