@@ -42,7 +42,7 @@ constexpr Result<Plan> plan_unquantized(const Layer& layer, const Shape& input,
       layer.dialect() == Dialect::onnx ? to_torch(layer, input) : onnx_layer_for(layer, input);
   POOLPROOF_TRY(translated);
   const Target exported = target_for(layer, target);
-  return runtime.plan({*translated, input, exported, format, batched, &layer});
+  return runtime.plan({*translated, input, exported, format, batched, true, layer.is_adaptive()});
 }
 
 /// Where no kernel of the runtime's own takes it, a quantised layer is its float node between

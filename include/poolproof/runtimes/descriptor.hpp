@@ -17,8 +17,9 @@ struct Query {
   const Shape& input;
   const Target& target;
   Format format;
-  bool batched;                     ///< Whether the caller's input had that axis.
-  const Layer* original = nullptr;  ///< The caller's layer, if `layer` is its translation.
+  bool batched;             ///< Whether the caller's input had that axis.
+  bool translated = false;  ///< The caller's layer is of the other dialect.
+  bool adaptive = false;    ///< It is adaptive pooling.
 };
 
 /// What a runtime's rules ask about sizes beyond the usual size formulas, for one node. A question
@@ -101,8 +102,8 @@ constexpr Result<Plan> plan_node(const Query& query) {
   if (opset < 1) return invalid({"opset"}, " is ", opset, ", but starts at 1");
   Node node;
   POOLPROOF_TRY(read_layer_node(query.layer, query.input, opset, query.format, node));
-  node.exported = query.original != nullptr;
-  node.fitted = node.exported && query.original->is_adaptive();
+  node.exported = query.translated;
+  node.fitted = query.adaptive;
   return Rules(node, query.target);
 }
 
