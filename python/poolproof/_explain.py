@@ -14,7 +14,6 @@ from poolproof._shapes import (
     as_target,
     as_targets,
     dtype_name,
-    encodable,
     known_sizes,
     layer_text,
 )
@@ -130,11 +129,8 @@ def explain(
     text = layer_text(layer)
     layer = Layer(text, weight)
     sizes, dtype = as_range(input), layer.default_dtype if dtype is None else dtype_name(dtype)
-    targets = as_targets(
-        _core.known_targets() if on is None else on, opset=opset, optimize=optimize
-    )
-    if producer is not None:
-        targets = [target.with_producer(encodable(producer)) for target in targets]
+    on = _core.known_targets() if on is None else on
+    targets = as_targets(on, opset=opset, optimize=optimize, producer=producer)
     own = as_target(layer.framework, opset=targets[0].opset if targets else opset)
     return Explanation(
         layer=layer,

@@ -55,15 +55,25 @@ def as_target(
     return target if optimize is None else target.with_optimize(bool(optimize))
 
 
+def listed(on: TargetsLike) -> Iterable[str | Target]:
+    """One target as a list of one. So is anything else, for `as_target` to refuse."""
+    return [on] if isinstance(on, str | Target) or not isinstance(on, Iterable) else on
+
+
 def as_targets(
-    on: TargetsLike, *, opset: int | None = None, optimize: bool | None = None
+    on: TargetsLike,
+    *,
+    opset: int | None = None,
+    optimize: bool | None = None,
+    producer: str | None = None,
 ) -> list[Target]:
     """The same for one or several, where `all` stands for every release of every runtime."""
-    given = [on] if isinstance(on, str | Target) or not isinstance(on, Iterable) else on
-    named = [
-        _core.parse_targets(encodable(each)) if isinstance(each, str) else [each] for each in given
+    targets = [
+        as_target(target, opset=opset, optimize=optimize)
+        for each in listed(on)
+        for target in (_core.parse_targets(encodable(each)) if isinstance(each, str) else [each])
     ]
-    return [as_target(target, opset=opset, optimize=optimize) for each in named for target in each]
+    return targets if producer is None else [t.with_producer(encodable(producer)) for t in targets]
 
 
 def encodable(text: str) -> str:

@@ -1,6 +1,6 @@
 """Checks a model's pooling and convolution nodes against a target, without data."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain
@@ -10,7 +10,7 @@ from poolproof import _core
 from poolproof._core import Layer, Target
 from poolproof._error import Error
 from poolproof._runtimes import onnxruntime_cpu
-from poolproof._shapes import ShapeLike, TargetsLike, as_targets, encodable
+from poolproof._shapes import ShapeLike, TargetsLike, as_targets, listed
 from poolproof.onnx._check.contradictions import Conflict, declared_shapes, folded_constants
 from poolproof.onnx._check.findings import fails_at, judge
 from poolproof.onnx._check.loading import load_failures
@@ -30,11 +30,11 @@ from poolproof.onnx._shapes.scopes import Step
 from poolproof.onnx._shapes.walk import Walk
 
 
-def _model_targets(on: TargetsLike, optimize: bool | None) -> list[Target]:
+def _model_targets(on: TargetsLike, optimize: bool | None, producer: str | None) -> list[Target]:
     """For a model, `all` is the newest release of each runtime that reads one."""
     targets: list[Target] = []
-    for each in [on] if isinstance(on, str | Target) or not isinstance(on, Iterable) else on:
-        named = as_targets(each, optimize=optimize)
+    for each in listed(on):
+        named = as_targets(each, optimize=optimize, producer=producer)
         if len(named) > 1:
             newest = {t.framework: t for t in named if _core.is_runtime(t) and t.dialect == "onnx"}
             named = [*newest.values()]
@@ -72,9 +72,7 @@ class Question:
                 on, source = onnxruntime_cpu.target(), "installed"
             except Error:
                 on, source = _core.default_runtime(), "newest"
-        targets = _model_targets(on, optimize)
-        if producer is not None:
-            targets = [target.with_producer(encodable(producer)) for target in targets]
+        targets = _model_targets(on, optimize, producer)
         return Question(tuple(targets), source, input_shapes or {}, Hints(hints), portable)
 
     def targets_for(self, model: Model) -> list[Target]:
@@ -137,8 +135,9 @@ def _as_declared(target: Target, inputs: Inputs) -> Target:
     for axes in inputs.axes.values():
         for axis, name in enumerate(axes or ()):
             if isinstance(name, str) and name not in inputs.dynamic:
-                spatial = _core.with_dynamic_axis(target, 0)
-                target = spatial if axis else _core.with_dynamic_batch(target)
+                target = (
+                    _core.with_dynamic_axis(target, 0) if axis else _core.with_dynamic_batch(target)
+                )
     return target
 
 
