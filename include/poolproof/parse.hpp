@@ -195,12 +195,17 @@ inline Error unknown_target(std::string_view text, const std::string& word) {
   return std::vector{*target};
 }
 
-/// `target` for the node that `text` spells, which a `Layer` cannot tell from one that has its
-/// defaults written out.
+/// `target` for what `text` says of its node and a `Layer` does not hold: that an attribute is left
+/// out, or that there is no bias.
 [[nodiscard]] inline Target target_for_text(const Target& target, std::string_view text) {
   const Result<detail::Call> call = detail::read_call(text);
-  return target.with_default_omitted(call && call->function.ends_with("AveragePool") &&
-                                     text.find("count_include_pad") == std::string_view::npos);
+  if (!call) return target;
+  std::string bare(text);
+  std::erase(bare, ' ');
+  return target
+      .with_default_omitted(call->function.ends_with("AveragePool") &&
+                            bare.find("count_include_pad") == std::string::npos)
+      .with_bias(bare.find("bias=False") == std::string::npos);
 }
 
 /// Reads the value of an `auto_pad` attribute, such as `SAME_UPPER`. Empty text is `NOTSET`.

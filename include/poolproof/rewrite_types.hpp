@@ -11,6 +11,7 @@
 
 #include <poolproof/dims.hpp>
 #include <poolproof/format.hpp>
+#include <poolproof/layer.hpp>
 #include <poolproof/target.hpp>
 #include <poolproof/verdict.hpp>
 
@@ -173,6 +174,9 @@ class PadFusion {
   /// Whether the optimiser makes one node of the two.
   [[nodiscard]] bool fused() const { return fused_; }
 
+  /// That node, which reads the Pad's input. Nothing unless `fused()`.
+  [[nodiscard]] const std::optional<Layer>& node() const { return node_; }
+
   /// The fused node against the two apart. It is a finding only if `fused()`.
   [[nodiscard]] Verdict verdict() const { return verdict_; }
 
@@ -186,6 +190,7 @@ class PadFusion {
   friend struct detail::rewrites::Fused;
 
   bool fused_ = false;
+  std::optional<Layer> node_;
   Verdict verdict_ = Verdict::identical;
   Shape input_;
   std::string_view description_ = "The Pad is not folded into the pool.";

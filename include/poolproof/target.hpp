@@ -140,6 +140,13 @@ class Target {
     return copy;
   }
 
+  /// The same target for a convolution with or without a bias. By default it may have one.
+  [[nodiscard]] constexpr Target with_bias(bool bias) const {
+    Target copy = *this;
+    copy.bias_ = bias;
+    return copy;
+  }
+
   /// The same target for a model that leaves the size of spatial `axis` open. The functions that
   /// take a range of shapes set it for each axis that varies.
   [[nodiscard]] constexpr Target with_dynamic_axis(int axis) const {
@@ -169,6 +176,7 @@ class Target {
   /// Whether the producer is `torch_producer`. No runtime tells other names apart.
   [[nodiscard]] constexpr bool is_from_torch() const { return from_torch_; }
   [[nodiscard]] constexpr bool default_omitted() const { return default_omitted_; }
+  [[nodiscard]] constexpr bool bias() const { return bias_; }
   [[nodiscard]] constexpr bool is_dynamic(int axis) const {
     return axis >= 0 && axis < 3 && dynamic_[axis];
   }
@@ -198,6 +206,7 @@ class Target {
   bool has_producer_ = false;
   bool from_torch_ = false;
   bool default_omitted_ = false;
+  bool bias_ = true;
   bool dynamic_[3] = {};
   bool dynamic_batch_ = false;
   bool dynamic_channels_ = false;

@@ -213,6 +213,7 @@ void bind_layers(nb::module_& module) {
   module.def("target_for_text", target_for_text, "target"_a, "text"_a);
   module.def("with_dynamic_axis", &Target::with_dynamic_axis, "target"_a, "axis"_a);
   module.def("with_dynamic_batch", &Target::with_dynamic_batch, "target"_a);
+  module.def("with_bias", &Target::with_bias, "target"_a, "bias"_a);
   module.def("with_default_omitted", &Target::with_default_omitted, "target"_a, "omitted"_a);
   module.def(
       "is_runtime",

@@ -50,6 +50,7 @@ void bind_graph(nb::module_& module) {
 void bind_pad_fusion(nb::module_& module) {
   nb::class_<PadFusion>(module, "PadFusion", "What an optimiser does to a zero Pad before a pool.")
       .def_prop_ro("fused", &PadFusion::fused, "Whether it makes one node of the two.")
+      .def_prop_ro("node", &PadFusion::node, "That node, which reads the Pad's input.")
       .def_prop_ro("verdict", &PadFusion::verdict, "The fused node against the two apart.")
       .def_prop_ro(
           "is_finding", [](const PadFusion& self) { return is_finding(self.verdict()); },

@@ -57,9 +57,8 @@ Result<Question> read_question(const Options& o) {
 }
 
 /// The same runtimes in the model that the options describe.
-std::vector<Target> in_model(std::vector<Target> targets, const Options& o, const Target& own) {
-  for (Target& target : targets)
-    target = target_for_text(own.with_runtime(target.framework(), target.version()), o.layer.layer);
+std::vector<Target> in_model(std::vector<Target> targets, const Target& own) {
+  for (Target& target : targets) target = own.with_runtime(target.framework(), target.version());
   return targets;
 }
 
@@ -70,7 +69,7 @@ Result<std::vector<Target>> read_targets(const Options& o, const Target& own) {
     POOLPROOF_TRY(named);
     targets.insert(targets.end(), named->begin(), named->end());
   }
-  return in_model(targets, o, own);
+  return in_model(targets, own);
 }
 
 /// Whether the user asked for this target by its name.
@@ -115,8 +114,8 @@ Result<Answer> answer_for(const Question& q, const Target& target) {
 }
 
 /// The targets that are not listed by default, and that give a finding.
-std::vector<Target> others_that_differ(const Options& o, const Question& q) {
-  std::vector<Target> others = in_model(every_target(), o, q.own);
+std::vector<Target> others_that_differ(const Question& q) {
+  std::vector<Target> others = in_model(every_target(), q.own);
   std::erase_if(others, [&](const Target& target) {
     if (runtime_info(target).by_default) return true;
     const Result<Answer> answer = compare_with(q, target);
@@ -148,7 +147,7 @@ Result<Exit> run(const Options& o) {
   if (o.json) {
     print_json(explanation);
   } else {
-    if (o.on.empty()) explanation.others = others_that_differ(o, *question);
+    if (o.on.empty()) explanation.others = others_that_differ(*question);
     print_text(explanation);
   }
   const bool found = std::ranges::any_of(

@@ -251,8 +251,8 @@ Result<Exit> run(const Options& o) {
   POOLPROOF_TRY(target);
   const Result<Format> format = read_format(o, *layer, *operands);
   POOLPROOF_TRY(format);
-  const Result<Plan> planned =
-      plan(*layer, operands->input.shape(), target_for_text(*target, o.layer.layer), *format);
+  const Target as = target_for_text(*target, o.layer.layer).with_bias(operands->bias.has_value());
+  const Result<Plan> planned = plan(*layer, operands->input.shape(), as, *format);
   POOLPROOF_TRY(planned);
   POOLPROOF_TRY(check_runnable(o, *planned, *operands));
   if (o.backend == "cuda") POOLPROOF_TRY(cuda_backend::available());

@@ -66,8 +66,8 @@ Cause doubt_about_values(const CaseData& c) {
 bool is_open(const CaseData& c, Cause doubt, const OutputChecker& checker, std::size_t cell) {
   const bool by_text = info_of(c.claim).kind == RuntimeKind::specification;
   if (c.plan.operation() == Operation::max_pool) {
-    // Rules that promise no bits know a maximum on ordinary numbers alone.
-    const bool vague = c.plan.promise() != Promise::bits;
+    // The rules of these runtimes know a maximum on ordinary numbers alone.
+    const bool vague = info_of(c.claim).float32_only;
     if ((by_text || vague) && checker.reads_nan(cell)) return true;
     const bool is_lowest = checker.expected().values[cell] <= std::numeric_limits<float>::lowest();
     if (vague && is_lowest && !checker.is_empty(cell)) return true;

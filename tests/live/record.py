@@ -5,6 +5,7 @@ import os
 import resource
 import signal
 import sys
+import tempfile
 import traceback
 import zlib
 from collections.abc import Callable, Iterator, Sequence
@@ -76,8 +77,10 @@ def main() -> None:
     parser.add_argument("suites", nargs="+", type=Path, help="folders that hold a cases.txt")
     arguments = parser.parse_args()
     framework = frameworks.load(arguments.framework)
-    for suite in arguments.suites:
-        record(arguments.framework, framework, suite)
+    # A child that dies does not remove its converter's files.
+    with tempfile.TemporaryDirectory() as tempfile.tempdir:
+        for suite in arguments.suites:
+            record(arguments.framework, framework, suite)
 
 
 if __name__ == "__main__":

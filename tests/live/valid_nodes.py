@@ -145,9 +145,13 @@ class ValidNodes(Generator):
         rank = self.rank()
         self.is_plain = False
         shape, kernel = self.input(rank, self.randint(1, 3), 4), self.axes(rank, 2, 2, 3)
-        attributes = {"kernel_shape": kernel, "strides": kernel}
-        sizes = [n * k for n, k in zip(shape[2:], kernel, strict=True)]
+        strides = kernel if self.chance(0.5) else self.axes(rank, 1, 2, 3)
+        attributes = {"kernel_shape": kernel, "strides": strides}
+        if self.chance(0.3):
+            attributes["pads"] = [self.randint(0, (k - 1) // 2) for k in kernel] * 2
+        sizes = [(n - 1) * s + k - pads for n, k, s, pads in along_axes(shape, kernel, attributes)]
         if self.chance(0.5):
+            sizes = [size + self.choice([0, 0, 1]) for size in sizes]
             attributes["output_shape"] = shape[:2] + sizes
         limit = math.prod(shape[:2] + sizes)
         return Case("MaxUnpool", attributes, shape, palette="w", index_limit=limit)

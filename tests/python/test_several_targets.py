@@ -128,6 +128,26 @@ def test_indices_that_count_by_plane_are_a_finding():
     assert causes(parsed(graph % 2), on="mnn") == ["indices_by_plane"]
 
 
+def test_a_bias_decides_whether_mnn_gets_a_3d_conv_transpose_right():
+    def up(inputs):
+        layer = node("ConvTranspose", inputs, "y", kernel_shape=[2] * 3, strides=[2] * 3)
+        constants = {"w": normal(2, 3, 2, 2, 2), "b": normal(3)}
+        return model_of([layer], (1, 2, 3, 3, 3), constants=constants)
+
+    assert causes(up("x,w"), on="mnn") == []
+    assert causes(up("x,w,b"), on="mnn") == ["garbage"]
+    assert [change.rewrite for change in fix(up("x,w,b"), on="mnn").changes] == ["extended_output"]
+    text = "ConvTranspose3d(2, 3, 2, 2, bias={})"
+    assert poolproof.explain(text.format(True), "1x2x3x3x3", "mnn").findings
+    assert not poolproof.explain(text.format(False), "1x2x3x3x3", "mnn").findings
+
+
+def test_a_weight_that_is_fed_was_not_measured():
+    graph = "(float[1,1,4,4] x, float[1,1,2,2] v) => (float[1,1,3,3] y) {w = Neg(v) y = Conv(x, w)}"
+    assert causes(parsed(graph)) == []
+    assert causes(parsed(graph), on="openvino") == ["no_rule"]
+
+
 def test_a_clean_report_names_its_back_end():
     assert check(CEIL_PAD, on="onnxruntime@1.32.0").scopes == {
         "onnxruntime@1.32.0": "its CPU provider"

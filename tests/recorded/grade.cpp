@@ -81,7 +81,7 @@ class Grader {
     const std::vector<std::string> words = split_words(answer);
     std::string shape = shape_text(plan->output_shape());
     if (words.at(0) != shape) return shape;
-    if (plan->doubt() == Cause::garbage) return count(grade_.erratic);
+    if (plan->doubt() == Cause::garbage) return check_garbage(c, *plan, words);
     const bool sizes_only =
         plan->promise() == Promise::shape || (words.size() == 1 && !has_values(plan->promise()));
     if (sizes_only) return count(grade_.shapes);
@@ -93,6 +93,18 @@ class Grader {
     ++tally;
     return {};
   }
+
+  /// A warning of garbage on values that are right shows that the rule is not known.
+  std::string check_garbage(const Case& c, Plan plan, const std::vector<std::string>& words) {
+    if (!tells_crashes_) return count(grade_.erratic);
+    detail::PlanAccess::provenance(plan) = detail::Provenance(plan.evidence(), Promise::rounding);
+    Grade trial;
+    Grader unwarned(*this, trial);
+    return count(unwarned.check_summary(c, plan, words).empty() ? grade_.unknown : grade_.erratic);
+  }
+
+  Grader(const Grader& other, Grade& grade)
+      : tells_crashes_(other.tells_crashes_), backends_(other.backends_), grade_(grade) {}
 
   std::string check_fails(const Plan& plan, const Inputs& inputs) {
     for (const Backend backend : backends_) {
@@ -165,7 +177,7 @@ class Grader {
 }  // namespace
 
 Result<Plan> plan_case(const Case& c, const Target& target) {
-  Target on = target.with_opset(c.opset).with_optimize(c.optimize);
+  Target on = target.with_opset(c.opset).with_optimize(c.optimize).with_bias(c.bias);
   if (c.layer.dialect() == Dialect::onnx) {
     on = on.with_producer(c.producer)
              .with_default_omitted(c.line.find("count_include_pad") == std::string::npos);

@@ -53,6 +53,12 @@ struct Node {
     return is_upper() || auto_pad == onnx::AutoPad::same_lower;
   }
 
+  /// Whether a convolution has one input and one output channel in each group.
+  [[nodiscard]] constexpr bool is_depthwise() const { return weight[0] == group && weight[1] == 1; }
+  [[nodiscard]] constexpr bool is_pointwise() const {
+    return all_equal(kernel_shape, 1) && all_equal(strides, 1);
+  }
+
   /// Spatial axis `i` with the pads as they are written.
   [[nodiscard]] constexpr Slide slide(int i) const {
     return {input[i + 2], kernel_shape[i], strides[i], dilations[i], {pads[i], pads[rank() + i]}};

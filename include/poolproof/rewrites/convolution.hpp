@@ -58,12 +58,14 @@ class InnerConvolution {
     node_.pads = {pads[0], 0, pads[1], 0};
   }
 
-  [[nodiscard]] Status check(ShapeRange input) const {
+  [[nodiscard]] Status check(ShapeRange input, bool keeps_bias = true) const {
     if (as_2d_) {
       input.min.push_back(1);
       input.max.push_back(1);
     }
-    return check_inner_node(node_, input, problem_->targets, problem_->options.dtype);
+    Targets targets = problem_->targets;
+    for (Target& target : targets) target = target.with_bias(target.bias() && keeps_bias);
+    return check_inner_node(node_, input, targets, problem_->options.dtype);
   }
 
   Value add_to(Builder& graph, std::vector<Value> inputs) const {
@@ -115,7 +117,7 @@ inline Result<Rewrite> padded_input(const Problem& problem, const Dims& margins,
 inline Result<Rewrite> extended_output(const Problem& problem, const Dims& margins, bool as_2d) {
   const int rank = problem.rank();
   const InnerConvolution<onnx::ConvTranspose> node(problem, Dims::repeat(2 * rank, 0), as_2d);
-  POOLPROOF_TRY(node.check(problem.input));
+  POOLPROOF_TRY(node.check(problem.input, false));
   Draft draft(problem, false);
   Builder& graph = draft.graph;
   const std::vector<Value> inputs = node_inputs(draft, problem);

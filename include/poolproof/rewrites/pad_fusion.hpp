@@ -15,9 +15,10 @@ struct Fused {
   Shape input;
   std::string_view description;
 
-  [[nodiscard]] PadFusion publish() const {
+  [[nodiscard]] PadFusion publish(const std::optional<Layer>& node) const {
     PadFusion made;
     made.fused_ = true;
+    made.node_ = node;
     made.verdict_ = verdict;
     made.input_ = input;
     made.description_ = description;
@@ -123,7 +124,7 @@ inline PadFusion find_fusion(const Problem& problem, const Target& target) {
       pool_plan.channels = channels;
       found = judge_fusion(PlanAccess::make(pool_plan, PlanAccess::provenance(*expected)),
                            plan(*node, input, target, expected->format()), input, problem.options)
-                  .publish();
+                  .publish(node);
       if (is_finding(found.verdict())) return found;
     }
   }

@@ -153,6 +153,7 @@ inline Result<Problem> make_problem(const Layer& layer, const ShapeRange& input,
   POOLPROOF_TRY(check_baseline(layer, baseline));
   Problem problem{layer, input, baseline, targets, options};
   if (!is_convolution(layer.operation())) problem.options.bias = false;
+  for (Target& target : problem.targets) target = target.with_bias(options.bias);
   POOLPROOF_TRY(add_batch_axis(layer, problem.input.min));
   if (problem.input.min.size() != input.min.size()) {
     problem.batched = false;

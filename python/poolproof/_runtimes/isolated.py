@@ -1,9 +1,11 @@
 """A runtime in a process of its own, for the suite and for `verify`."""
 
 import multiprocessing
+import os
 import signal
 import subprocess
 import sys
+import tempfile
 from typing import Any
 
 from poolproof._error import Error, RunError
@@ -34,10 +36,13 @@ class _Worker:
     def __init__(self, adapter: str) -> None:
         self._connection, theirs = multiprocessing.Pipe()
         path = [str(entry) for entry in sys.path]
+        # A process that dies does not remove its converter's files.
+        self._scratch = tempfile.TemporaryDirectory()
         with theirs:
             self._process = subprocess.Popen(
                 [sys.executable, "-c", _PROGRAM, str(theirs.fileno()), adapter, *path],
                 pass_fds=[theirs.fileno()],
+                env=os.environ | {"TMPDIR": self._scratch.name},
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.DEVNULL,
                 stderr=subprocess.DEVNULL,
@@ -61,6 +66,7 @@ class _Worker:
         self._connection.close()
         self._process.kill()
         self._process.wait()
+        self._scratch.cleanup()
 
     def _ending(self) -> str:
         try:

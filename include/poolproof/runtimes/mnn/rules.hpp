@@ -41,7 +41,7 @@ constexpr Result<Plan> plan_volume_pool(Reading& r) {
   return node.input[0] > 1 ? r.garbage() : r.finish();
 }
 
-/// In 3-D, the images of a batch are mixed up.
+/// In 3-D, only the first image of a batch is computed.
 constexpr Result<Plan> plan_global_pool(Reading& r) {
   const Node& node = r.node;
   if (node.rank() == 3 && node.operation == Operation::lp_pool) return r.unknown();
@@ -60,6 +60,7 @@ constexpr Result<Plan> plan_pool(Reading& r) {
     return node.has_auto_pad() ? r.refuses("strides", "absent")
                                : r.crashes("strides", "absent", "");
   }
+  bool reaches_out = false;
   for (int i = 0; i < node.rank(); ++i) {
     Slide slide = node.slide(i);
     slide.dilation = 1;
@@ -71,11 +72,12 @@ constexpr Result<Plan> plan_pool(Reading& r) {
     r.set_windows(i, slide, rounds_up ? ceil_outputs(fitted) : floor_outputs(fitted));
     r.pool.spatial(i).limit = slide.input + slide.pads.begin;
     repeat_edge(r, i);
+    reaches_out = reaches_out || slide.pads.begin > 0 ||
+                  (r.pool.spatial(i).output - 1) * slide.stride + slide.kernel > slide.input;
   }
   choose_divisor(r);
   if (node.operation == Operation::lp_pool && has_empty_window(r.pool)) return r.unknown();
   // The kernel for indices takes no window that reaches outside the input.
-  const bool reaches_out = !all_equal(node.pads, 0) || node.is_same() || node.ceil_mode != 0;
   return node.indices && reaches_out ? r.garbage() : r.finish();
 }
 
@@ -111,13 +113,27 @@ constexpr Result<Plan> plan_conv(Reading& r) {
   return skips_input || has_dilated_depth(node) ? r.garbage() : r.finish();
 }
 
-/// Whether the values of a ConvTranspose are wrong, or the process dies, by no rule that was found.
+/// A 3-D layer becomes a 2-D one for each tap of the depth, and only the last of them adds the
+/// bias. With groups, the bias is read past its end, even where the node has none.
+constexpr bool misplaces_bias(const Reading& r) {
+  const Node& node = r.node;
+  if (node.group > 1) return true;
+  const ConvAxis& depth = r.conv.spatial(0);
+  const bool reaches_all = depth.stride == 1 && depth.begin >= depth.kernel - 1 &&
+                           depth.begin + depth.output <= depth.uncropped();
+  return r.target.bias() && !reaches_all;
+}
+
+/// Whether the values of a ConvTranspose are wrong, or the process dies.
 constexpr bool is_erratic(const Reading& r) {
   const Node& node = r.node;
-  if (node.rank() == 3) return true;  // With a bias, groups or a dilated depth, at the least.
-  const bool depthwise = node.group == node.input[1] && node.weight[1] == 1;
-  if (node.output_shape.empty()) return depthwise && r.has_long_pads();
-  return depthwise || node.group > 1;
+  if (node.rank() == 3 && (misplaces_bias(r) || has_dilated_depth(node))) return true;
+  if (node.rank() < 3 && !node.output_shape.empty()) return node.is_depthwise() || node.group > 1;
+  // The depthwise kernel's count of taps goes below zero.
+  for (int i = 0; node.is_depthwise() && i < 2 * node.rank(); ++i) {
+    if (node.pads[i] > node.kernel_shape[i % node.rank()]) return true;
+  }
+  return false;
 }
 
 constexpr Result<Plan> plan_conv_transpose(Reading& r) {
@@ -141,8 +157,7 @@ constexpr Result<Plan> plan_conv_transpose(Reading& r) {
 constexpr std::string_view fusion_fault(const Node& node, const Neighbour& other,
                                         Version /*version*/) {
   if (node.operation != Operation::conv) return {};
-  const bool depthwise = node.weight[0] == node.group && node.weight[1] == 1;
-  if (other.is_before && other.op_type == "Pad" && node.group > 1 && !depthwise)
+  if (other.is_before && other.op_type == "Pad" && node.group > 1 && !node.is_depthwise())
     return "MNN may not load a model in which it has folded a Pad into a Conv with groups.";
   const bool is_activation = other.op_type == "Relu" || other.op_type == "Clip";
   if (!other.is_before && other.is_output && is_activation && node.rank() == 3)

@@ -105,13 +105,12 @@ constexpr Status check_kernel_shape(const Reading& r) {
 
 /// Some kernels take a weight of one cell to mean that the output has the input's cells.
 constexpr bool is_padded_pointwise(const Node& node) {
-  return all_equal(node.kernel_shape, 1) && all_equal(node.strides, 1) && !all_equal(node.pads, 0);
+  return node.is_pointwise() && !all_equal(node.pads, 0);
 }
 
 /// The 4.x kernel for 3x3 depthwise layers takes a pad of 1 to be a whole step of the dilation.
 constexpr bool misreads_border(const Node& node) {
-  const bool depthwise = node.weight[0] == node.group && node.weight[1] == 1;
-  for (int i = 0; depthwise && node.rank() < 3 && i < node.rank(); ++i) {
+  for (int i = 0; node.is_depthwise() && node.rank() < 3 && i < node.rank(); ++i) {
     const Slide slide = node.auto_padded_slide(i);
     if (slide.kernel == 3 && slide.dilation > 1 &&
         (node.is_same() || slide.pads.begin == 1 || slide.pads.end == 1))

@@ -71,7 +71,7 @@ constexpr bool is_erratic_when_dynamic(const Node& node) {
   for (int i = 0; i < node.rank(); ++i) {
     if (node.output_shape[i] < node.slide(i).extent() + node.output_padding[i]) return true;
   }
-  return all_equal(node.kernel_shape, 1) && all_equal(node.strides, 1);
+  return node.is_pointwise();
 }
 
 constexpr Result<Plan> plan_conv_transpose(Reading& r) {

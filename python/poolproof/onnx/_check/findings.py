@@ -12,7 +12,7 @@ from poolproof._verdicts import verdict_of
 from poolproof.onnx._check.fusions import with_fusions
 from poolproof.onnx._check.indirect_pad_fusion import indirect_pads_before
 from poolproof.onnx._check.loading import ANY_POOL
-from poolproof.onnx._check.operands import check_operands, refused_types
+from poolproof.onnx._check.operands import bias_of, check_operands, refused_types
 from poolproof.onnx._check.pad_fusion import zero_pad_before
 from poolproof.onnx._check.qdq_fusion import QDQ, Dequantized
 from poolproof.onnx._check.report import NodeReport
@@ -28,7 +28,7 @@ from poolproof.onnx._shapes.intended import (
     intended_layer,
     smallest_input,
 )
-from poolproof.onnx._shapes.layers import UncheckedError, is_layer
+from poolproof.onnx._shapes.layers import CONVOLUTIONS, UncheckedError, is_layer, layer_name
 from poolproof.onnx._shapes.scopes import Step
 from poolproof.onnx._shapes.variants import BLOCKED, variant_of, with_channels_first
 
@@ -160,6 +160,8 @@ def target_of(step: Step, model_target: Target) -> Target:
     if is_op(step.node, "AveragePool"):
         omitted = attribute(step.node, "count_include_pad") is None
         target = _core.with_default_omitted(target, omitted)
+    if layer_name(step.node) in CONVOLUTIONS:
+        target = _core.with_bias(target, bias_of(step) is not None)
     if variant_of(step.node) is None:
         return target
     # These nodes are what the optimiser leads to, whether or not it is on.

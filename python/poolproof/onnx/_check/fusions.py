@@ -7,6 +7,7 @@ from typing import cast
 from poolproof import _core
 from poolproof._verdicts import Verdict
 from poolproof.onnx._check.indirect_pad_fusion import rankless_pad_behind_cast
+from poolproof.onnx._check.operands import has_fed_weight
 from poolproof.onnx._check.qdq_fusion import keeps_meaning, reads_dequantized
 from poolproof.onnx._check.site import Site, over_every_size
 from poolproof.onnx._check.upstream import passed_on, upstream
@@ -40,7 +41,7 @@ def _with_pad(site: Site) -> Site:
         condition="differs at this size, among others" if intended.varies else None,
         smallest_counterexample=tuple(map(sum, zip(fusion.input, added, strict=True))),
     )
-    return replace(site, report=report)
+    return replace(site, report=report, fused=fusion.node)
 
 
 def _to_keep_apart(site: Site, cause_id: str, cause: str) -> Site:
@@ -156,12 +157,11 @@ def _with_neighbours(site: Site) -> Site:
     return site
 
 
-def _beyond_the_rules(site: Site) -> Site:
+def _beyond_the_rules(site: Site, what: str, covered: str) -> Site:
     report = replace(
         site.report,
         verdict="unknown",
-        cause=f"It is quantised, or no standard node, and the rules for {site.target} cover only "
-        "standard nodes on float32.",
+        cause=f"{what}, and the rules for {site.target} cover only {covered}.",
         cause_id="no_rule",
         evidence="assumed",
     )
@@ -175,7 +175,11 @@ def with_fusions(site: Site) -> Site:
     if _core.is_float32_only(site.target) and (
         site.neighbours.qdq or reads_dequantized(site.step) or variant_of(site.step.node)
     ):
-        return _beyond_the_rules(site)
+        what = "It is quantised, or no standard node"
+        return _beyond_the_rules(site, what, "standard nodes on float32")
+    is_convolution = bool(site.intended.layer.weight_shape)
+    if _core.is_float32_only(site.target) and is_convolution and has_fed_weight(site.step):
+        return _beyond_the_rules(site, "Its weight or bias is fed at run time", "constant ones")
     fuses_pads = _core.fuses_pads(site.target) and not site.intended.layer.is_adaptive
     qdq, is_fused = (
         site.neighbours.qdq,

@@ -34,6 +34,8 @@ class Site:
     report: NodeReport
     intended: IntendedLayer | None = None
     neighbours: Neighbours = Neighbours()
+    # The one node that the optimiser makes of it and a Pad, if that is its finding.
+    fused: Layer | None = None
     # Whether its finding is a fusion that a copy in front of it prevents.
     needs_barrier: bool = False
     # Whether no rewrite is known to help, since the rules do not reach its neighbours.
