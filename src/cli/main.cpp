@@ -13,6 +13,7 @@
 #include <poolproof/version.hpp>
 
 #include "cli/commands.hpp"
+#include "cli/model_commands.hpp"
 #include "support/escape.hpp"
 
 namespace poolproof::cli {
@@ -95,6 +96,7 @@ std::string misspelling(const std::vector<Command>& commands,
 }
 
 int run(int argc, char** argv) {
+  if (argc > 1 && is_model_command(argv[1])) return fail(hand_over(argc, argv).message());
   const std::vector<Command> commands = all_commands();
   CLI::App app("Exact pooling and convolution rules for PyTorch, ONNX and their runtimes.",
                "poolproof");
@@ -102,6 +104,7 @@ int run(int argc, char** argv) {
   app.require_subcommand(1);
   for (const Command& command : commands) add_command(app, command);
   app.footer(
+      "For ONNX models, check, fix and verify hand over to poolproof-onnx.\n\n"
       "Exit status: 0 answered, 1 findings or failures, 2 bad input.\n\nExample:\n"
       "  poolproof explain 'avg_pool2d(3, 2, 1, ceil_mode=True)' --input 1x1x4x4");
   if (argc <= 1) {
