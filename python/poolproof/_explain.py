@@ -100,7 +100,7 @@ def _answer(
 
 
 def explain(
-    layer: str | Layer,
+    layer: str | Layer | Any,
     input: ShapeLike,
     on: TargetsLike | None = None,
     *,
@@ -113,7 +113,7 @@ def explain(
     """Says whether each target computes what the layer's own framework does, and if not, why.
 
     Args:
-        layer: A call such as `"nn.AvgPool2d(3, 2, 1, ceil_mode=True)"`.
+        layer: A call such as `"nn.AvgPool2d(3, 2, 1, ceil_mode=True)"`, or such a module.
         input: A shape such as `"1x3x?x32..512"` or `(1, 3, None, (32, 512))`.
         on: One target, several, or `"all"`; by default `known_targets()`.
         weight: A convolution's weight shape, if the layer does not give it.

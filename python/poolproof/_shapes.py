@@ -7,6 +7,7 @@ from typing import Any
 from poolproof import _core
 from poolproof._core import Layer, Target
 from poolproof._error import Error
+from poolproof._programs.modules import is_module, module_text
 
 # `1x3x?x32..512`, or for each axis a size, a `(min, max)` pair, or None for any size.
 ShapeLike = str | Sequence[int | tuple[int, int] | None]
@@ -81,10 +82,15 @@ def encodable(text: str) -> str:
     return text.encode(errors="replace").decode()
 
 
-def layer_text(layer: str | Layer) -> str:
-    """Refuses a PyTorch module, whose `str()` leaves out ceil_mode and more."""
+def layer_text(layer: Any) -> str:
+    """For text, a `Layer`, or one of PyTorch's pooling and convolution modules."""
+    if is_module(layer):
+        return module_text(layer)
     if not isinstance(layer, str | Layer):
-        raise TypeError(f"a layer must be text or a poolproof.Layer, not {type(layer).__name__}")
+        raise TypeError(
+            "a layer must be text or a poolproof.Layer, or a PyTorch module, not "
+            + type(layer).__name__
+        )
     return encodable(str(layer))
 
 

@@ -6,6 +6,7 @@ import numpy as np
 import poolproof
 import pytest
 from model_kit import OLD, run
+from module_kit import PyramidPooling, export, randomised, timm_model, torchvision_model
 from poolproof.cli import main
 from poolproof.onnx import check, fix, verify
 
@@ -14,74 +15,13 @@ nn = torch.nn
 pytestmark = [pytest.mark.live, pytest.mark.filterwarnings("ignore")]
 
 
-class PyramidPooling(nn.Module):
-    """PSPNet's head, on features an eighth the size of the image."""
-
-    def __init__(self):
-        super().__init__()
-        self.features = nn.Sequential(nn.Conv2d(3, 32, 8, 8), nn.ReLU())
-        self.levels = nn.ModuleList(
-            nn.Sequential(nn.AdaptiveAvgPool2d(size), nn.Conv2d(32, 8, 1), nn.ReLU())
-            for size in (1, 2, 3, 6)
-        )
-        self.classify = nn.Conv2d(64, 4, 3, padding=1)
-
-    def forward(self, x):
-        x = self.features(x)
-        levels = [
-            nn.functional.interpolate(level(x), x.shape[2:], mode="bilinear")
-            for level in self.levels
-        ]
-        return self.classify(torch.cat([x, *levels], 1))
-
-
-def torchvision_model(name, **options):
-    import torchvision
-
-    with torch.device("meta"):
-        model = torchvision.models.get_model(name, num_classes=10, **options)
-        if name.startswith("vgg"):
-            # The hidden layers, which follow all pooling, would take 480 MB.
-            model.classifier = nn.Linear(512 * 7 * 7, 10)
-    return model.to_empty(device="cpu")
-
-
-def resnet_d():
-    import timm
-
-    return timm.create_model("resnet18d", num_classes=10)
-
-
-def randomised(model):
-    """Weights and statistics under which the signal neither dies out nor grows."""
-    torch.manual_seed(0)
-    for module in model.modules():
-        if hasattr(module, "reset_parameters"):
-            module.reset_parameters()
-        if isinstance(module, nn.Conv2d):
-            nn.init.kaiming_normal_(module.weight)
-    return model.eval()
-
-
-def export(model, shape, path, exporter, dynamic, opset=18):
-    axes = dict(enumerate("HWD"[: len(shape) - 2], 2)) if dynamic else {}
-    options = {"dynamo": False, "dynamic_axes": {"x": axes}}
-    if exporter == "dynamo":
-        options = {"dynamic_shapes": (axes or None,), "verbose": False}
-    if exporter == "aten":
-        options["operator_export_type"] = torch.onnx.OperatorExportTypes.ONNX_ATEN_FALLBACK
-    example = (torch.randn(shape),)
-    torch.onnx.export(model, example, path, input_names=["x"], opset_version=opset, **options)
-    return path
-
-
 GOOGLENET = {"aux_logits": False, "init_weights": False}
 
 # The model, its exporter, the traced size, other sizes if it is dynamic, and what check finds.
 CASES = {
     "googlenet": (lambda: torchvision_model("googlenet", **GOOGLENET), "legacy", 97, [66], []),
     "squeezenet": (lambda: torchvision_model("squeezenet1_1"), "dynamo", 97, [66], []),
-    "resnet-d": (resnet_d, "legacy", 97, [66], []),
+    "resnet-d": (lambda: timm_model("resnet18d"), "legacy", 97, [66], []),
     "vgg": (lambda: torchvision_model("vgg11"), "aten", 97, [], ["aten_fallback"]),
     "vgg-dynamic": (lambda: torchvision_model("vgg11"), "aten", 97, [65], ["aten_fallback"]),
     "pyramid": (PyramidPooling, "aten", 512, [], ["aten_fallback"] * 2),

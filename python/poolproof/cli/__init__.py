@@ -13,13 +13,13 @@ import sys
 from collections.abc import Sequence
 
 import poolproof
-from poolproof._text import printable
+from poolproof.cli.output import print_error
 
 # Name, module and summary. Only the module of the chosen command is imported.
 COMMANDS: list[tuple[str, str, str]] = [
     ("check", "poolproof.cli.check", "list the nodes that a target gets wrong, and why"),
     ("fix", "poolproof.cli.fix", "write a model in which they are fixed"),
-    ("verify", "poolproof.cli.verify", "run ONNX Runtime against the reference or PyTorch"),
+    ("verify", "poolproof.cli.verify", "run it on a runtime, and name the first node that differs"),
     ("conform", "poolproof.cli.conform", "run the conformance suite on a live runtime"),
     ("layers", "poolproof.cli.layers", "list a model's layers, for conform and bench"),
     # End of the list.
@@ -71,7 +71,6 @@ def main(argv: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         return 130
     except (poolproof.Error, OSError, MemoryError) as error:
-        message = str(error) or "there is not enough memory"
-        print(f"poolproof-onnx: {printable(message)}", file=sys.stderr)
+        print_error(str(error) or "there is not enough memory")
         return BAD_INPUT
     return status

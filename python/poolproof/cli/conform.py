@@ -5,12 +5,8 @@ it reports counts as unsupported. Exit status 1 means that a case failed.
 """
 
 import argparse
-import contextlib
 import re
 import sys
-import tempfile
-import time
-from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +15,7 @@ from poolproof._runtimes import ADAPTERS, backend_tests
 from poolproof._runtimes.isolated import IsolatedRuntime
 from poolproof._runtimes.models import check_opset
 from poolproof._shapes import as_target
-from poolproof.cli.output import print_json, print_line
+from poolproof.cli.output import print_json, print_line, progress_bar, require_writable, write_whole
 
 EXAMPLE = "poolproof-onnx conform --runtime onnxruntime --suite-version 2 --junit report.xml"
 
@@ -73,7 +69,7 @@ def run(arguments: argparse.Namespace) -> int:
         return _write(arguments, claim, conformance.select(cases, **selection))
 
     runtime = IsolatedRuntime(arguments.runtime, arguments.timeout)
-    with runtime, _progress_bar() as progress:
+    with runtime, progress_bar("conform") as progress:
         report = conformance.run(
             runtime,
             cases,
@@ -87,7 +83,7 @@ def run(arguments: argparse.Namespace) -> int:
             **selection,
         )
     if arguments.junit is not None:
-        _write_whole(arguments.junit, report.junit())
+        write_whole(arguments.junit, report.junit())
     sys.stdout.write(report.json() if arguments.json else str(report))
     return 0 if report.ok else 1
 
@@ -115,14 +111,13 @@ def _check(arguments: argparse.Namespace) -> None:
         return
     if arguments.write is not None:
         raise Error("--junit is given, but --write grades nothing")
-    if arguments.junit.is_dir() or not arguments.junit.parent.is_dir():
-        raise Error(f"--junit is '{arguments.junit}', which is not a file in an existing folder")
+    require_writable("--junit", arguments.junit)
 
 
 def _write(arguments: argparse.Namespace, claim: Target, cases: list[conformance.Case]) -> int:
     if claim.framework == "torch":
         raise Error("--write needs an ONNX target for --as, since backend tests hold ONNX nodes")
-    with _progress_bar() as progress:
+    with progress_bar("conform") as progress:
         count = backend_tests.write(arguments.write, cases, progress)
     if arguments.json:
         print_json({"written": count})
@@ -142,34 +137,3 @@ def _shard(text: str) -> tuple[int, int]:
     if not slash:
         raise argparse.ArgumentTypeError(f"{text!r} must look like 2/4")
     return _integer(part), _integer(parts)
-
-
-def _write_whole(path: Path, text: str) -> None:
-    if path.exists() and not path.is_file():  # A device or a pipe must not be replaced.
-        path.write_text(text, encoding="utf-8")
-        return
-    with tempfile.TemporaryDirectory(dir=path.resolve().parent) as staging:
-        staged = Path(staging, "report.xml")
-        staged.write_text(text, encoding="utf-8")
-        staged.replace(path.resolve())
-
-
-@contextlib.contextmanager
-def _progress_bar() -> Iterator[Callable[[int, int], None]]:
-    """Draws on standard error if that is a terminal, once the run has taken half a second."""
-    width = 30
-    next_draw = time.monotonic() + 0.5
-    drawn = False
-
-    def update(done: int, total: int) -> None:
-        nonlocal next_draw, drawn
-        if time.monotonic() >= next_draw and sys.stderr.isatty():
-            bar = "#" * (width * done // total)
-            print(f"\rconform [{bar:{width}}] {done}/{total}", end="", file=sys.stderr, flush=True)
-            next_draw, drawn = time.monotonic() + 0.1, True
-
-    try:
-        yield update
-    finally:
-        if drawn:
-            print("\r\x1b[K", end="", file=sys.stderr, flush=True)

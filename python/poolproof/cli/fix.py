@@ -7,13 +7,11 @@ Exits 1 if a finding remains.
 import argparse
 
 from poolproof.cli import model_options, report_text
-from poolproof.cli.output import print_json, print_line
-from poolproof.cli.report_text import counted
+from poolproof.cli.output import print_json, print_line, progress_bar
 from poolproof.onnx import FixResult, fix
+from poolproof.onnx._check.wording import counted
 
-EXAMPLE = (
-    "poolproof-onnx fix model.onnx -o fixed.onnx --hint 'node_avg_pool2d=AdaptiveAvgPool2d(7)'"
-)
+EXAMPLE = "poolproof-onnx fix model.onnx -o fixed.onnx --against model.pt2"
 
 _LABELS = {
     "bit_identical": "bit-identical",
@@ -53,25 +51,23 @@ def _print(result: FixResult, output: str) -> None:
             report_text.print_paragraph(
                 f"Estimated cost, in passes over its input: {change.cost:g}"
             )
-    for node in result.report.nodes:
-        if node.is_finding:
-            report_text.print_node(node)
-    report_text.print_contradictions_and_notes(result.report)
+    for item in (*result.report.findings, *result.report.notes):
+        report_text.print_item(item, result.report)
     left = counted(len(result.report.findings), "finding")
     print_line(f"wrote {output}: {counted(len(result.changes), 'change')}, {left} left")
 
 
 def run(arguments: argparse.Namespace) -> int:
-    result = fix(
-        arguments.model,
-        arguments.output,
-        on=arguments.on,
-        portable=arguments.portable,
-        producer=arguments.producer,
-        exact=arguments.exact,
-        finite_inputs=arguments.finite_inputs,
-        **model_options.model_options(arguments),
-    )
+    with progress_bar("fix") as progress:
+        result = fix(
+            arguments.model,
+            arguments.output,
+            exact=arguments.exact,
+            finite_inputs=arguments.finite_inputs,
+            progress=progress,
+            **model_options.target_options(arguments),
+            **model_options.model_options(arguments),
+        )
     if arguments.json:
         print_json(result.to_json())
     else:

@@ -2,9 +2,11 @@
 
 import argparse
 import re
+from pathlib import Path
 from typing import Any
 
 from poolproof._error import Error
+from poolproof._programs.tracing import load_program
 
 # The start of a call, as in `AvgPool2d(` or `(pool): nn.AvgPool2d(`.
 _BEFORE_LAYER = re.compile(r"=(?=\s*(\([\w.]+\):\s*)?[\w.]+[123]d\s*\()")
@@ -30,7 +32,19 @@ def add_target(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def target_options(arguments: argparse.Namespace) -> dict[str, Any]:
+    """The keyword arguments that the options of `add_target` stand for."""
+    return {"on": arguments.on, "portable": arguments.portable, "producer": arguments.producer}
+
+
 def add_model_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--against",
+        metavar="PROGRAM.pt2",
+        type=Path,
+        help="what torch.export.save wrote of the module, which knows what the file has lost; "
+        "loading it can run its code",
+    )
     parser.add_argument(
         "--optimize",
         choices=("on", "off"),
@@ -74,4 +88,5 @@ def model_options(arguments: argparse.Namespace) -> dict[str, Any]:
         "optimize": arguments.optimize == "on",
         "input_shapes": pairs("--input-shape", arguments.input_shape, "NAME=SHAPE"),
         "hints": pairs("--hint", arguments.hint, "NODE=LAYER"),
+        "against": arguments.against and load_program(arguments.against),
     }

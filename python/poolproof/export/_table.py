@@ -139,7 +139,7 @@ def _record(found: Rewrite, x: Any, opset: Any, mark: str) -> list[Any]:
         attributes = {a.name: attribute(node, a.name) for a in node.attribute}
         result = opset[node.op_type](*(values[name] for name in node.input), **attributes)
         outputs = result if isinstance(result, Sequence) else [result]
-        if node.op_type.endswith("Pool"):
+        if node.op_type.endswith("Pool") or node.output[0] == found.outputs[0]:
             outputs[0].producer().doc_string = mark
         values.update(zip(node.output, outputs, strict=False))
     return [values[name] for name in found.outputs]

@@ -2,15 +2,29 @@
 
 from poolproof._exports import adopt as _adopt
 from poolproof.onnx._check.analysis import check
-from poolproof.onnx._check.report import Contradiction, NodeReport, Note, Report
+from poolproof.onnx._check.report import Cells, Contradiction, NodeReport, Note, Report
 from poolproof.onnx._fix.rewriting import Change, FixResult, fix
+from poolproof.onnx._gate.baseline import Entry
+from poolproof.onnx._gate.decision import Decision
+from poolproof.onnx._gate.gate import Gate
 from poolproof.onnx._verify.comparison import verify
-from poolproof.onnx._verify.report import OutputComparison, Run, Verification, VerificationError
+from poolproof.onnx._verify.report import (
+    NodeComparison,
+    OutputComparison,
+    Run,
+    Verification,
+    VerificationError,
+)
 
 __all__ = [
+    "Cells",
     "Change",
     "Contradiction",
+    "Decision",
+    "Entry",
     "FixResult",
+    "Gate",
+    "NodeComparison",
     "NodeReport",
     "Note",
     "OutputComparison",

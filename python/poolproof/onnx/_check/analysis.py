@@ -1,25 +1,29 @@
 """Checks a model's pooling and convolution nodes against a target, without data."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain
-from typing import Literal
+from typing import Any, Literal
 
 from poolproof import _core
 from poolproof._core import Layer, Target
 from poolproof._error import Error
 from poolproof._runtimes import onnxruntime_cpu
 from poolproof._shapes import ShapeLike, TargetsLike, as_targets, listed
+from poolproof.onnx._check.cells import cells_of
 from poolproof.onnx._check.contradictions import Conflict, declared_shapes, folded_constants
 from poolproof.onnx._check.findings import fails_at, judge
 from poolproof.onnx._check.loading import load_failures
+from poolproof.onnx._check.module_calls import other_findings, require_agreement
 from poolproof.onnx._check.notes import notes
 from poolproof.onnx._check.qdq_fusion import quantized_layers
 from poolproof.onnx._check.report import NodeReport, Report
 from poolproof.onnx._check.site import Site
+from poolproof.onnx._check.unrolled import with_stand_ins
 from poolproof.onnx._io.file import Model, ModelLike, load
 from poolproof.onnx._io.metadata import mark_of
+from poolproof.onnx._match.matching import match
 from poolproof.onnx._shapes import input_sizes
 from poolproof.onnx._shapes.hints import Hints
 from poolproof.onnx._shapes.inputs import Inputs
@@ -53,6 +57,8 @@ class Question:
     input_shapes: Mapping[str, ShapeLike]
     hints: Hints
     portable: bool
+    # Called with the number of nodes that are judged, and the total.
+    progress: Callable[[int, int], None] | None = None
 
     @staticmethod
     def of(
@@ -74,6 +80,18 @@ class Question:
                 on, source = _core.default_runtime(), "newest"
         targets = _model_targets(on, optimize, producer)
         return Question(tuple(targets), source, input_shapes or {}, Hints(hints), portable)
+
+    def against(self, module: Any, model: Model) -> "Question":
+        """With what a PyTorch module or exported program, if one is given, says of each node."""
+        if module is None:
+            return self
+        with model.blamed():
+            inputs = Inputs.of(model.proto.graph, self.input_shapes)
+            steps = with_stand_ins(Walk(model, inputs, partial(true_outputs, Hints())).steps)
+            hints = self.hints.with_module(*match(module, model, inputs, steps))
+            for step in filter(is_site, steps) if hints else ():
+                require_agreement(step, hints)
+        return replace(self, hints=hints)
 
     def targets_for(self, model: Model) -> list[Target]:
         """The targets as they meet this model."""
@@ -105,7 +123,7 @@ def check_hints(steps: list[Step], hints: Hints) -> None:
         if mark is None:
             continue
         names.append(step.scope.prefix + mark.replaces)
-        hint = hints.find(names[-1])
+        hint = hints.given(names[-1])
         if hint is not None and not hint.agrees_with(parse(mark.layer)):
             raise Error(
                 f"the hint for '{names[-1]}' comes too late: `fix` has replaced that node, as "
@@ -175,7 +193,8 @@ def _node_reports(
             sizes = input_sizes.first_point(
                 viable, site.step.inputs[0], partial(fails_at, site, hints)
             )
-        yield replace(site.report, failing_sizes=sizes)
+        yield replace(site.report, failing_sizes=sizes, cells=cells_of(site))
+    yield from other_findings(steps, hints)
 
 
 def analyse(model: Model, question: Question, *, as_run: bool = False) -> Analysis:
@@ -183,15 +202,16 @@ def analyse(model: Model, question: Question, *, as_run: bool = False) -> Analys
     with model.blamed():
         inputs = Inputs.of(model.proto.graph, question.input_shapes, as_run=as_run)
         targets = [_as_declared(target, inputs) for target in question.targets_for(model)]
-        steps = Walk(model, inputs, partial(true_outputs, question.hints)).steps
+        steps = with_stand_ins(Walk(model, inputs, partial(true_outputs, question.hints)).steps)
         if question.hints:
             check_hints(steps, question.hints)
         quantized = quantized_layers(steps)
-        sites = [
-            judge(step, quantized.get(step), question.hints, targets, portable=question.portable)
-            for step in steps
-            if is_site(step)
-        ]
+        sites, layers = [], [*filter(is_site, steps)]
+        for step in layers:
+            around = quantized.get(step)
+            sites.append(judge(step, around, question.hints, targets, portable=question.portable))
+            if question.progress:
+                question.progress(len(sites), len(layers))
         reshaped = {
             site.step.place
             for site in sites
@@ -212,8 +232,10 @@ def analyse(model: Model, question: Question, *, as_run: bool = False) -> Analys
         optimize=targets[0].optimize,
         nodes=tuple(_node_reports(inputs, steps, sites, question.hints)),
         contradictions=tuple(conflict.report for conflict in conflicts),
-        notes=tuple(notes(model, steps, sites)),
+        notes=tuple(notes(model, steps, sites, question.hints)),
         scopes={str(target): target.scope for target in targets if target.scope},
+        model=str(model.path) if model.path else None,
+        dimensions=inputs.labels,
     )
     return Analysis(report, inputs, steps, sites, conflicts)
 
@@ -227,11 +249,13 @@ def check(
     input_shapes: Mapping[str, ShapeLike] | None = None,
     hints: Mapping[str, str | Layer] | None = None,
     producer: str | None = None,
+    against: Any = None,
+    progress: Callable[[int, int], None] | None = None,
 ) -> Report:
     """Gives each pooling, unpooling and convolution node its verdict on a target, at every size.
 
     Args:
-        model: A path or a `ModelProto`. External weights are not read.
+        model: A path or a `ModelProto`. External weights are read only for `against`.
         on: A target, several, or `"all"` for the newest release of each runtime. By default it
             is the installed ONNX Runtime. The opset is the model's.
         optimize: Whether the runtime's graph optimiser is on, if not as in the target.
@@ -239,9 +263,15 @@ def check(
         input_shapes: Shapes or ranges for inputs whose sizes or rank the file leaves open.
         hints: For a node's name, the PyTorch layer that it was exported from.
         producer: The `producer_name` that a runtime will see, if not the file's.
+        against: The `torch.nn.Module` or `ExportedProgram` that it was exported from, which knows
+            what the file has lost. It takes the model's inputs in their order. Without it, each
+            node is taken at face value.
+        progress: Called with the number of nodes done and the total, after each node.
 
     Raises:
-        poolproof.Error: The file is not a whole ONNX model, or an argument does not fit it.
+        poolproof.Error: The file is not a whole ONNX model, an argument does not fit it, or
+            torch.export cannot trace the module.
     """
     question = Question.of(on, optimize, input_shapes, hints, portable, producer)
-    return analyse(load(model), question).report
+    loaded = load(model)
+    return analyse(loaded, replace(question.against(against, loaded), progress=progress)).report

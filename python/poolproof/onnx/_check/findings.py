@@ -12,6 +12,7 @@ from poolproof._verdicts import verdict_of
 from poolproof.onnx._check.fusions import with_fusions
 from poolproof.onnx._check.indirect_pad_fusion import indirect_pads_before
 from poolproof.onnx._check.loading import ANY_POOL
+from poolproof.onnx._check.module_calls import not_matched
 from poolproof.onnx._check.operands import bias_of, check_operands, refused_types
 from poolproof.onnx._check.pad_fusion import zero_pad_before
 from poolproof.onnx._check.qdq_fusion import QDQ, Dequantized
@@ -55,15 +56,20 @@ def _against_node(
 
 def _frozen(report: NodeReport, step: Step, intended: IntendedLayer) -> NodeReport:
     if intended.frozen == "output_size":
-        return replace(
+        report = replace(
             report,
             verdict="shape",
             cause="The exporter turned output_size into one output_padding, which is right only "
             "for inputs like the traced one.",
             cause_id="frozen_output_size",
+        )
+        if intended.output_size:
+            return report
+        return replace(
+            report,
             remedy="re_export",
-            advice="Re-export the model with a fixed input size, or with the layer's largest "
-            "output_padding and a slice to the wanted size after it.",
+            advice="Give `fix` the module, with --against. Or re-export the model with a fixed "
+            "input size, or with the layer's largest output_padding and a slice after it.",
         )
     module = metadata.adaptive_module(step.node)
     return replace(
@@ -74,13 +80,23 @@ def _frozen(report: NodeReport, step: Step, intended: IntendedLayer) -> NodeRepo
         "are wrong at other sizes.",
         cause_id="frozen_adaptive_pool",
         remedy="hint",
-        advice=f"The file lacks the output size. Give it: --hint '{step.name}={module}(SIZE)'",
+        advice="The file lacks the output size. Give the module with --against, or the size: "
+        f"--hint '{step.name}={module}(SIZE)'",
     )
 
 
 def _verdict(report: NodeReport, step: Step, intended: IntendedLayer, target: Target) -> NodeReport:
     if intended.frozen:
         return _frozen(report, step, intended)
+    if step.stands_for:
+        return replace(
+            report,
+            verdict="windows",
+            cause="The exporter unrolled it into as many additions as a window has cells at the "
+            "traced size, which are wrong at other sizes.",
+            cause_id="frozen_adaptive_pool",
+            evidence="measured",
+        )
     if intended.source == "node" or (intended.node is None and target.dialect == "torch"):
         return over_every_size(report, intended, target)
     if intended.node is None and _core.is_float32_only(target):
@@ -150,7 +166,7 @@ def _with_remedy(site: Site) -> NodeReport:
         elif site.intended and site.intended.varies:
             advice += " With a narrower --input-shape, there may be one, or no need for one."
         return replace(site.report, advice=advice)
-    advice = f"`fix` rewrites it ({found.label}). {described(found)}"
+    advice = f"`fix` rewrites it ({found.label}). {described(site, found)}"
     return replace(site.report, remedy="fix", advice=advice)
 
 
@@ -174,8 +190,11 @@ def _on_target(step: Step, neighbours: Neighbours, hints: Hints, model_target: T
         known_sizes(values[0].range) if values and values[0].shape is not None else None
         for values in (step.inputs, [with_channels_first(step.node, v) for v in step.outputs[:1]])
     ]
+    match = hints.matches.get(step.name)
+    is_hinted = hints.given(step.name) is not None
     unchecked = partial(
         NodeReport,
+        module=match.module if match else metadata.module_path(step.node),
         name=step.name,
         op_type=step.node.op_type,
         input_shape=shapes[0],
@@ -183,6 +202,8 @@ def _on_target(step: Step, neighbours: Neighbours, hints: Hints, model_target: T
         cause_id="unchecked",
     )
     try:
+        if match and match.doubt and not is_hinted:
+            raise not_matched(match)
         intended = intended_layer(step, hints)
         check_operands(step, intended, target)
         types = refused_types(step, target)
@@ -194,7 +215,7 @@ def _on_target(step: Step, neighbours: Neighbours, hints: Hints, model_target: T
     report = unchecked(
         cause="",
         layer=str(intended.layer),
-        source=intended.source,
+        source="module" if match and not match.doubt else intended.source,
         yardstick=intended.baseline.framework,
         shape=shapes[1],
     )

@@ -7,10 +7,9 @@ from typing import cast
 from poolproof import _core
 from poolproof._verdicts import Verdict
 from poolproof.onnx._check.indirect_pad_fusion import rankless_pad_behind_cast
-from poolproof.onnx._check.operands import has_fed_weight
 from poolproof.onnx._check.qdq_fusion import keeps_meaning, reads_dequantized
 from poolproof.onnx._check.site import Site, over_every_size
-from poolproof.onnx._check.upstream import passed_on, upstream
+from poolproof.onnx._check.upstream import is_constant, passed_on, upstream
 from poolproof.onnx._io.graph import output_names
 from poolproof.onnx._shapes.intended import smallest_input
 from poolproof.onnx._shapes.variants import variant_of
@@ -177,8 +176,9 @@ def with_fusions(site: Site) -> Site:
     ):
         what = "It is quantised, or no standard node"
         return _beyond_the_rules(site, what, "standard nodes on float32")
-    is_convolution = bool(site.intended.layer.weight_shape)
-    if _core.is_float32_only(site.target) and is_convolution and has_fed_weight(site.step):
+    weights = filter(None, site.step.node.input[1:]) if site.intended.layer.weight_shape else ()
+    is_fed = (not is_constant(site.step.scope, name) for name in weights)
+    if _core.is_float32_only(site.target) and any(is_fed):
         return _beyond_the_rules(site, "Its weight or bias is fed at run time", "constant ones")
     fuses_pads = _core.fuses_pads(site.target) and not site.intended.layer.is_adaptive
     qdq, is_fused = (

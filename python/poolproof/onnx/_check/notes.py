@@ -8,6 +8,7 @@ from poolproof.onnx._check.site import Site
 from poolproof.onnx._io import metadata
 from poolproof.onnx._io.file import Model
 from poolproof.onnx._io.graph import attribute, is_op
+from poolproof.onnx._shapes.hints import Hints
 from poolproof.onnx._shapes.intended import pool_of_indices
 from poolproof.onnx._shapes.propagation import inference_differs
 from poolproof.onnx._shapes.scopes import Step
@@ -53,13 +54,13 @@ _LOSSES: list[tuple[str, Callable[[Site], bool], str]] = [
         "batch_may_be_missing",
         _may_be_unbatched,
         "2-D adaptive pooling of an input without a batch axis is exported as pooling of the last "
-        "axis alone. If a layer was 2-D, give it with --hint.",
+        "axis alone. If a layer was 2-D, use --against or --hint.",
     ),
     (
         "divisor_override_unrecorded",
         _may_lack_divisor,
         "PyTorch's exporter drops divisor_override, and this file would not show it. If a layer "
-        "had one, give the layer with --hint.",
+        "had one, use --against or --hint.",
     ),
     (
         "indices_may_count_by_plane",
@@ -71,18 +72,18 @@ _LOSSES: list[tuple[str, Callable[[Site], bool], str]] = [
         "kernel_may_be_frozen",
         _may_be_frozen_pool,
         "Adaptive pooling, or a kernel computed from the input's size, is exported with the kernel "
-        "of the traced size. If a layer was one of those, give it with --hint.",
+        "of the traced size. If a layer was one of those, use --against or --hint.",
     ),
     (
         "output_size_unrecorded",
         _may_lack_output_size,
         "A ConvTranspose called with output_size is exported for inputs like the traced one only, "
-        "and this file would not show it. If one was, re-export the model.",
+        "and this file would not show it. If one was, use --against.",
     ),
 ]
 
 
-def notes(model: Model, steps: list[Step], sites: list[Site]) -> Iterator[Note]:
+def notes(model: Model, steps: list[Step], sites: list[Site], hints: Hints) -> Iterator[Note]:
     """One note of each kind that applies to some node."""
     taken_as_is = [
         site
@@ -93,6 +94,12 @@ def notes(model: Model, steps: list[Step], sites: list[Site]) -> Iterator[Note]:
         for name, applies, text in _LOSSES:
             if nodes := tuple(site.report.name for site in taken_as_is if applies(site)):
                 yield Note(name, text, nodes)
+    if nodes := tuple(site.report.name for site in sites if site.report.source == "hint"):
+        text = "Nothing has confirmed the hint. With --against, the module takes its place."
+        yield Note("hint_unconfirmed", text, nodes)
+    if nodes := tuple(call.name for call in hints.unmatched or () if not call.problem):
+        text = "The exporter computes this call with other operators, which only `verify` tests."
+        yield Note("call_decomposed", text, nodes)
     if nodes := tuple(
         site.report.name
         for site in sites

@@ -1,16 +1,14 @@
 """Whether a node's other inputs, and its element types, are ones that the rules speak for."""
 
 import numpy as np
-from onnx import GraphProto
 
 from poolproof import _core
 from poolproof._core import Target
-from poolproof.onnx._io.graph import is_standard, reads
+from poolproof.onnx._io.graph import is_standard
 from poolproof.onnx._shapes import layers
-from poolproof.onnx._shapes.inputs import fed_inputs
 from poolproof.onnx._shapes.intended import IntendedLayer
 from poolproof.onnx._shapes.layers import UncheckedError
-from poolproof.onnx._shapes.scopes import Step, origin
+from poolproof.onnx._shapes.scopes import Step
 from poolproof.onnx._shapes.values import Value
 from poolproof.onnx._shapes.variants import variant_of, with_channels_first
 
@@ -34,21 +32,6 @@ def is_uniform(zero_point: Value | None) -> bool:
         return True
     numbers = zero_point.stored()
     return numbers is not None and len(np.unique(numbers)) == 1
-
-
-def has_fed_weight(conv: Step) -> bool:
-    """Whether a convolution's weight or bias follows from an input of the model."""
-    pending, seen = [(conv.scope, name) for name in conv.node.input[1:] if name], set()
-    while pending:
-        step, names = origin(*pending.pop())
-        scope, name = names[-1]
-        if step is None and isinstance(scope.body, GraphProto):
-            if any(entry.name == name for entry in fed_inputs(scope.body)):
-                return True
-        elif step is not None and step not in seen:
-            seen.add(step)
-            pending += [(step.scope, name) for name in reads(step.node)]
-    return False
 
 
 def _check_convolution(step: Step) -> None:

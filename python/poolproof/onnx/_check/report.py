@@ -10,6 +10,29 @@ FORMAT_VERSION = 1
 
 
 @dataclass(frozen=True, kw_only=True)
+class Cells:
+    """The first channel of a node's output, as it is meant and as the target gives it.
+
+    Attributes:
+        input: The input, in words. A convolution's weights are all 1.
+        depth: In 3-D, the plane that is shown.
+        rows: The rows that are shown; of a large output, those at both ends.
+        columns: Likewise.
+        expected: Each value as text; empty where only the other side has the cell.
+        actual: Likewise.
+        differs: Whether each cell differs by more than rounding.
+    """
+
+    input: str
+    depth: int
+    rows: tuple[int, ...]
+    columns: tuple[int, ...]
+    expected: tuple[tuple[str, ...], ...]
+    actual: tuple[tuple[str, ...], ...]
+    differs: tuple[tuple[bool, ...], ...]
+
+
+@dataclass(frozen=True, kw_only=True)
 class NodeReport:
     """One pooling, unpooling or convolution node on the target.
 
@@ -17,7 +40,8 @@ class NodeReport:
         name: The node's name, after those of the calls and subgraphs around it: `outer>inner`.
         op_type: The operator, as in the file.
         layer: What the node is meant to compute; None if it could not be checked.
-        source: Where that comes from: `node`, `aten`, `metadata` or `hint`.
+        source: Where that comes from: `module`, `hint`, `metadata`, `aten`, or `node` for a node
+            that is taken at face value.
         yardstick: The baseline: `torch`, or `onnx` for a node that PyTorch does not export.
         input_shape: None for an unknown rank, and in it for a dynamic axis.
         shape: The output shape that is meant, likewise.
@@ -32,6 +56,8 @@ class NodeReport:
         remedy: What fixes a finding: `fix`, `hint`, `input_shape`, `re_export`, or None.
         advice: The same in a sentence.
         targets: Where several targets were asked about, those that this entry speaks for.
+        module: The path of the PyTorch module that it came from, if the file or the module tells.
+        cells: For a finding with values on both sides, those at `smallest_counterexample`.
     """
 
     name: str
@@ -51,6 +77,8 @@ class NodeReport:
     remedy: Remedy | None = None
     advice: str | None = None
     targets: tuple[str, ...] = ()
+    module: str | None = None
+    cells: Cells | None = field(default=None, repr=False)
 
     @property
     def is_finding(self) -> bool:
@@ -112,6 +140,8 @@ class Report:
         contradictions: Each of these is a finding.
         notes: What the exporter may have lost, and the like.
         scopes: For each target that has several back ends, the one that the verdicts are about.
+        model: The file's path, as it was given; None for a model in memory.
+        dimensions: For each dimension that a tool has named, such as `s53`, its `INPUT:AXIS`.
     """
 
     target: str
@@ -122,6 +152,8 @@ class Report:
     contradictions: tuple[Contradiction, ...]
     notes: tuple[Note, ...]
     scopes: dict[str, str] = field(default_factory=dict, hash=False)
+    model: str | None = field(default=None, compare=False)
+    dimensions: dict[str, str] = field(default_factory=dict, hash=False)
 
     @property
     def findings(self) -> tuple[NodeReport | Contradiction, ...]:

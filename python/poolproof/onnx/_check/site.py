@@ -10,8 +10,10 @@ from poolproof.onnx._check.indirect_pad_fusion import IndirectPad
 from poolproof.onnx._check.pad_fusion import ZeroPad, is_rectified
 from poolproof.onnx._check.qdq_fusion import QDQ, Dequantized
 from poolproof.onnx._check.report import NodeReport
-from poolproof.onnx._shapes.intended import IntendedLayer, every_size
+from poolproof.onnx._shapes.intended import IntendedLayer, every_size, torch_layer
 from poolproof.onnx._shapes.scopes import Step
+
+_COMPUTED_SLICE_OPSET = 10
 
 
 @dataclass(frozen=True)
@@ -79,6 +81,23 @@ class Site:
             return None
         return qdq.layer(intended.layer)
 
+    def _widest(self) -> Layer:
+        """The ConvTranspose with the largest output that output_size can ask for, to be cut."""
+        assert self.intended is not None
+        lacking = [
+            f"{feature}, which {target} is not known to support"
+            for target in self.targets
+            for feature in ("Shape", "Gather", "Div of integers", "Slice")
+            if not _core.has_operator(target, feature)
+        ]
+        lacking += ["opset 10"] * (self.target.opset < _COMPUTED_SLICE_OPSET)
+        lacking += ["the model's inputs in a function"] * self.step.scope.in_function
+        if lacking:
+            raise rewrite.NoRewriteError(f"no rewrite: it would need {lacking[0]}", "unsupported")
+        layer = torch_layer(self.intended)
+        most = [stride - 1 for stride in layer.attributes["stride"]]
+        return layer.with_attributes({"output_padding": most})
+
     def rewritten(
         self, *, exact: bool = False, finite_inputs: bool = False, portable: bool = False
     ) -> rewrite.Rewrite:
@@ -91,13 +110,14 @@ class Site:
             return rewrite.Rewrite(_core.pad_barrier(self.targets))
         intended, pad, qdq, quantized = self.intended, self.pad, self.neighbours.qdq, self.quantized
         assert intended is not None
+        layer = self._widest() if intended.output_size else intended.layer
         # A later check holds these nodes against the specification, whatever the hint said.
         read_otherwise = intended.source == "hint" and (
             intended.layer.operation in ("lp_pool", "max_unpool")
         )
         search = partial(
             rewrite.rewrite,
-            quantized or intended.layer,
+            quantized or layer,
             pad.step.inputs[0].range if pad else intended.input,
             exact=exact,
             dtype=qdq.dtype if qdq and quantized else intended.dtype,
@@ -124,8 +144,12 @@ class Site:
         return self.rewritten(finite_inputs=finite_inputs or loses_nan, portable=portable)
 
 
-def described(found: rewrite.Rewrite) -> str:
+def described(site: Site, found: rewrite.Rewrite) -> str:
     """How a rewrite works. The catalogue's plain node is news only in place of another node."""
+    if site.intended and site.intended.output_size:
+        return (
+            "It gets its largest output_padding, and a Slice cuts it to the module's output_size."
+        )
     return found.description if found.needed else "One standard node has the same windows."
 
 

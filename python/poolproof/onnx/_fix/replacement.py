@@ -7,6 +7,7 @@ from onnx import NodeProto, TensorProto, helper
 
 from poolproof import _core
 from poolproof.onnx._check.site import Site
+from poolproof.onnx._fix.output_size import sliced
 from poolproof.onnx._io.graph import attribute, node_name
 from poolproof.onnx._io.metadata import Mark, mark_of
 from poolproof.onnx._shapes.layers import is_layer, layer_name
@@ -89,13 +90,19 @@ def replacement(site: Site, rewrite: Rewrite, prefix: str) -> list[NodeProto]:
     if _frees_pad(site, body):
         copy = Rewrite(_core.pad_barrier(site.targets))
         body[:1] = _behind_barrier(body[0], copy, prefix + "apart/")
+    sizes = site.intended.output_size or ()
+    if sizes:
+        body[-1].output[0] = prefix + "uncut"
+        rank = len(site.intended.input)
+        body += sliced(prefix + "uncut", old.output[0], sizes, rank, prefix + "size/")
     earlier = mark_of(old)
     mark = Mark(
         node_name(old),
         str(site.intended.layer),
         rewrite.exactness,
-        "" if pad or keeps_operator else inputs[0],
+        "" if pad or keeps_operator or sizes else inputs[0],
         old.output[0],
+        ", ".join(map(str, sizes)),
     )
     if earlier is not None:
         mark = (

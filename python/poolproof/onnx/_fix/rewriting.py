@@ -1,6 +1,6 @@
 """Fixes what `check` finds, and writes a new model."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
@@ -136,7 +136,7 @@ def _apply_fixes(
             Change(
                 kind="rewrite",
                 name=site.report.name,
-                description=described(found),
+                description=described(site, found),
                 rewrite=found.name,
                 exactness=found.exactness,
                 cost=round(found.cost, 2),
@@ -189,6 +189,8 @@ def fix(
     input_shapes: Mapping[str, ShapeLike] | None = None,
     hints: Mapping[str, str | Layer] | None = None,
     producer: str | None = None,
+    against: Any = None,
+    progress: Callable[[int, int], None] | None = None,
 ) -> FixResult:
     """Rewrites the nodes that a target gets wrong, and corrects declared shapes.
 
@@ -213,6 +215,7 @@ def fix(
     current = source = load(model)
     if output is not None:
         check_destination(source, Path(output))
+    question = replace(question.against(against, source), progress=progress)
     analysis, changes = analyse(source, question), []
     original = analysis.report
     for number in range(_MOST_ROUNDS):
@@ -228,4 +231,5 @@ def fix(
         save(source, current.proto if changes else None, Path(output))
     report = _with_what_lasts(analysis.report, original)
     notes = report.notes + (_inexact(analysis) if exact else ())
-    return FixResult(current.proto, tuple(changes), replace(report, notes=notes))
+    report = replace(report, notes=notes, model=None if output is None else str(output))
+    return FixResult(current.proto, tuple(changes), report)

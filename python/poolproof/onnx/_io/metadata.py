@@ -3,10 +3,12 @@
 import json
 import re
 from dataclasses import asdict, dataclass
+from itertools import pairwise
 
 from onnx import ModelProto, NodeProto
 
 _FX_NODE = "pkg.torch.onnx.fx_node"
+_NAME_SCOPES = "pkg.torch.onnx.name_scopes"
 _CLASS_HIERARCHY = "pkg.torch.onnx.class_hierarchy"
 
 _AVG_POOL_CALL = re.compile(
@@ -27,6 +29,18 @@ def _entry(node: NodeProto, key: str) -> str:
 def records_arguments(node: NodeProto) -> bool:
     """Whether the exporter wrote down the call that the node came from."""
     return bool(_entry(node, _FX_NODE))
+
+
+def module_path(node: NodeProto) -> str | None:
+    """The module that made the call, from the dynamo exporter's record or the legacy one's name."""
+    if scopes := re.findall(r"'([^']*)'", _entry(node, _NAME_SCOPES)[-_MOST_CHARACTERS:]):
+        return "".join(scopes[-2:-1])
+    root, *parts = node.name.partition("/poolproof")[0].split("/")
+    if root or not parts:
+        return None
+    # The items of a container repeat its name, as in /layer1/layer1.0/conv1/Conv.
+    pairs = pairwise(parts)
+    return ".".join(part for part, inner in pairs if not inner.startswith(part + "."))
 
 
 def divisor_override(node: NodeProto) -> int | None:
@@ -65,9 +79,12 @@ class Mark:
     # The values that the layer reads and writes. No input where a Pad was replaced as well.
     input: str
     output: str
+    # For a ConvTranspose, the formulas of the size that it is cut to. Left out if there are none.
+    output_size: str = ""
 
     def text(self) -> str:
-        return _MARK_PREFIX + json.dumps({"format_version": _MARK_VERSION, **asdict(self)})
+        fields = {k: v for k, v in asdict(self).items() if v or k != "output_size"}
+        return _MARK_PREFIX + json.dumps({"format_version": _MARK_VERSION, **fields})
 
 
 def mark_of(node: NodeProto) -> Mark | None:
@@ -76,7 +93,7 @@ def mark_of(node: NodeProto) -> Mark | None:
     if not isinstance(text, str) or not text.startswith(_MARK_PREFIX + "{"):
         return None
     try:
-        fields = json.loads(text.removeprefix(_MARK_PREFIX))
+        fields = {"output_size": "", **json.loads(text.removeprefix(_MARK_PREFIX))}
         values = [fields[name] for name in Mark.__dataclass_fields__]
     except (KeyError, RecursionError, ValueError):
         return None

@@ -1,12 +1,14 @@
-"""What the user says a node really is, where the file cannot tell."""
+"""What the user, or the module, says a node really is, where the file cannot tell."""
 
 import difflib
 import re
 from collections.abc import Iterable, Mapping
+from copy import copy
 from dataclasses import dataclass
 
 from poolproof._core import Layer
 from poolproof._error import Error
+from poolproof._programs.formulas import Formula
 from poolproof._shapes import layer_text
 from poolproof.onnx._shapes.layers import parse
 
@@ -16,6 +18,14 @@ _COMPUTED_OUTPUT_SIZE = re.compile(
 )
 
 
+def _spelt_out(layer: Layer) -> dict[str, object]:
+    """The attributes, with a value for each axis where one stands for all."""
+    return {
+        key: value * layer.spatial_rank if isinstance(value, tuple) and len(value) == 1 else value
+        for key, value in layer.attributes.items()
+    }
+
+
 @dataclass(frozen=True)
 class Hint:
     """A PyTorch layer, whose weight may be left to the node."""
@@ -23,6 +33,8 @@ class Hint:
     text: str
     # Whether a ConvTranspose was called with an output_size that follows the input.
     computes_output_size: bool = False
+    # That size, which only the module knows.
+    output_size: tuple[Formula, ...] | None = None
 
     @staticmethod
     def read(node: str, layer: str | Layer) -> "Hint":
@@ -70,7 +82,32 @@ class Hint:
         ignored = {"return_indices": None}
         if own.operation == "max_unpool" and "output_size" not in own.attributes:
             ignored["output_size"] = None
-        return own.name == layer.name and own.attributes | ignored == layer.attributes | ignored
+        return own.name == layer.name and _spelt_out(own) | ignored == _spelt_out(layer) | ignored
+
+
+@dataclass(frozen=True)
+class Match:
+    """What the module says of one node."""
+
+    # The path of the module that makes the call, if that is certain.
+    module: str | None = None
+    # None if the node has all that the call has.
+    hint: Hint | None = None
+    # Why the node is not matched for certain, in a sentence.
+    doubt: str = ""
+    # The layers that it may be, where those are known.
+    candidates: tuple[Layer, ...] = ()
+
+
+@dataclass(frozen=True)
+class Unmatched:
+    """A call of the module that has no node."""
+
+    name: str
+    function: str
+    layer: Layer | None
+    # None where the exporter is known to compute it with other operators.
+    problem: str | None
 
 
 class Hints:
@@ -78,6 +115,14 @@ class Hints:
 
     def __init__(self, hints: Mapping[str, str | Layer] | None = None) -> None:
         self._hints = {node: Hint.read(node, layer) for node, layer in (hints or {}).items()}
+        self.matches: Mapping[str, Match] = {}
+        # None without a module.
+        self.unmatched: tuple[Unmatched, ...] | None = None
+
+    def with_module(self, matches: Mapping[str, Match], unmatched: Iterable[Unmatched]) -> "Hints":
+        both = copy(self)
+        both.matches, both.unmatched = matches, tuple(unmatched)
+        return both
 
     def __bool__(self) -> bool:
         return bool(self._hints)
@@ -87,9 +132,15 @@ class Hints:
         fits = (key for key in self._hints if name == key or name.endswith(">" + key))
         return max(fits, key=len, default=None)
 
-    def find(self, name: str) -> Hint | None:
+    def given(self, name: str) -> Hint | None:
+        """The user's own."""
         key = self._key(name)
         return None if key is None else self._hints[key]
+
+    def find(self, name: str) -> Hint | None:
+        """The module's where it is certain, and otherwise the user's."""
+        match = self.matches.get(name)
+        return match.hint if match and not match.doubt else self.given(name)
 
     def require_used(self, names: Iterable[str]) -> None:
         """Raises `Error` for a hint that fits none of these nodes."""

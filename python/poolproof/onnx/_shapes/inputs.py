@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 
@@ -16,6 +17,9 @@ ANY_SIZE = (1, _core.max_dynamic_extent)
 
 # Names that converters write for every unknown dimension, so that they tie no two together.
 _ANONYMOUS = ("", "?", "-1", "None")
+
+# Names that tools make up, and formulas of them.
+_MADE_UP = re.compile(r"\b([su]\d+|unk__\d+|(p2o\.)?DynamicDimension\.\d+)\b")
 
 
 def fed_inputs(graph: GraphProto) -> list[ValueInfoProto]:
@@ -86,6 +90,22 @@ class Inputs:
     def dynamic(self) -> list[str]:
         """The dimensions that can take more than one size."""
         return [name for name, (low, high) in self.ranges.items() if low < high]
+
+    @property
+    def positions(self) -> dict[str, str]:
+        """For each `INPUT:AXIS` that is not fixed in the file, its dimension's name."""
+        return {
+            f"{input}:{axis}": name
+            for input, names in self.axes.items()
+            for axis, name in enumerate(names or ())
+            if isinstance(name, str)
+        }
+
+    @property
+    def labels(self) -> dict[str, str]:
+        """For each dimension whose name says nothing, its first `INPUT:AXIS`."""
+        places = reversed(self.positions.items())
+        return {name: place for place, name in places if _MADE_UP.search(name) and name != place}
 
     def narrowed_ranges(self) -> str:
         """The dynamic dimensions that the caller has limited, as `H=8..9, W=1..64`."""

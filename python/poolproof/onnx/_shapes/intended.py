@@ -10,6 +10,7 @@ from onnx import NodeProto
 from poolproof import _core
 from poolproof._core import Layer, Target
 from poolproof._error import Error
+from poolproof._programs.formulas import Formula
 from poolproof.onnx._io import metadata
 from poolproof.onnx._io.graph import attribute, is_op
 from poolproof.onnx._shapes import aten, layers
@@ -40,6 +41,8 @@ class IntendedLayer:
     dtype: str
     # An argument that the export fixed at its traced value, although it follows the input.
     frozen: Literal["adaptive_pool", "output_size"] | None = None
+    # For a frozen output_size, what it should be, if that is known.
+    output_size: tuple[Formula, ...] | None = None
 
     @property
     def varies(self) -> bool:
@@ -86,7 +89,7 @@ def torch_layer(intended: IntendedLayer) -> Layer:
     return intended.layer.to_torch(smallest_input(intended))
 
 
-def _varies_in_file(step: Step) -> bool:
+def varies_in_file(step: Step) -> bool:
     """Whether the node's input has a dynamic spatial axis, even if the caller has fixed it."""
     name = step.node.input[0]
     entries = [v.type for v in step.scope.body.input if not isinstance(v, str) and v.name == name]
@@ -103,7 +106,7 @@ def _from_metadata(step: Step, face: IntendedLayer) -> IntendedLayer:
     if metadata.mark_of(node):
         # The exporter's record is of the whole layer, of which this node is now only a part.
         return face
-    if metadata.adaptive_module(node) and _varies_in_file(step):
+    if metadata.adaptive_module(node) and varies_in_file(step):
         return IntendedLayer(
             face.layer, face.node, "metadata", TORCH, face.input, face.dtype, "adaptive_pool"
         )
@@ -149,12 +152,16 @@ def _from_hint(
             layer = layer.with_attributes({"output_size": sizes})
         if node is not None and layer.operation == "conv_transpose":
             has_size = hint.computes_output_size or "output_size" in layer.attributes
-            if has_size and _varies_in_file(step):
-                return IntendedLayer(node, node, "hint", TORCH, input, dtype, "output_size")
+            if has_size and varies_in_file(step):
+                return IntendedLayer(
+                    node, node, "hint", TORCH, input, dtype, "output_size", hint.output_size
+                )
             if hint.computes_output_size:
                 return None
         output_range(layer, input, TORCH, dtype)
     except Error as error:
+        if hint is not hints.given(step.name):
+            raise Error(f"The module's {hint.text} does not fit it: {error}") from None
         raise Error(f"the hint for '{step.name}': {error}", attribute="hints") from None
     return IntendedLayer(layer, node, "hint", TORCH, input, dtype)
 
@@ -167,6 +174,13 @@ def intended_layer(step: Step, hints: Hints) -> IntendedLayer:
         raise UncheckedError(f"poolproof has no rules for {proto.op_type}{domain}.")
     if not proto.input or not proto.input[0] or not proto.output:
         raise UncheckedError("It lacks its input or its output.")
+    if step.stands_for and hints.find(step.name) is None:
+        raise UncheckedError(
+            "It ends what looks like adaptive pooling that the exporter unrolled for the traced "
+            "size. That is wrong at other sizes.",
+            "hint",
+            f"Give the module with --against, or --hint '{step.name}=AdaptiveAvgPool2d(SIZE)'",
+        )
     dtype, input = layers.input_dtype(proto, step.inputs[0]), step.inputs[0].range
     has_indices = len(proto.output) > 1 and bool(proto.output[1])
     try:

@@ -98,6 +98,11 @@ def dtype_of(value: Value) -> str:
     return _DTYPES[value.dtype]
 
 
+def element_type(dtype: str) -> int:
+    """ONNX's number for one of the library's names."""
+    return next(number for number, name in _DTYPES.items() if name == dtype)
+
+
 def input_dtype(node: NodeProto, input: Value) -> str:
     """The same for a node. A quantised convolution has the windows of a float one."""
     is_conv_variant = layer_name(node) == "Conv" and not is_layer(node)

@@ -73,6 +73,8 @@ class Step:
     called: Scope | None = None
     # Its subgraphs, by their number.
     branches: dict[int, Scope] = field(default_factory=dict)
+    # For a node that is not in the file, those that compute it there.
+    stands_for: tuple[Step, ...] = ()
 
     @property
     def place(self) -> Place:

@@ -3,7 +3,7 @@
 import itertools
 import math
 import operator
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from typing import Any
 
@@ -25,6 +25,10 @@ MAX_INPUT_ELEMENTS = 2**28
 
 # Sizes that `verify` chooses itself stay below this.
 _CHOSEN_INPUT_ELEMENTS = 2**24
+_MULTIPLES = (2, 4, 8, 16, 32, 64, 128, 256)
+
+# An input of one axis and up to so many numbers is taken for a setting, such as a speed.
+_MOST_SETTINGS = 4
 
 
 def _shapes(inputs: Inputs, point: Point) -> dict[str, list[int]]:
@@ -46,15 +50,18 @@ def _given_points(
 ) -> list[Point]:
     """Every combination of the given sizes."""
     lists = {}
-    for name, given in sizes.items():
+    for place, given in sizes.items():
+        name = place if place in inputs.ranges else inputs.positions.get(place, place)
         if name not in inputs.ranges:
-            known = ", ".join(f"'{known}'" for known in inputs.ranges) or "none"
+            known = (
+                ", ".join(f"'{inputs.labels.get(each, each)}'" for each in inputs.ranges) or "none"
+            )
             raise Error(f"it has no dynamic dimension '{name}'; it has {known}", attribute="sizes")
         each = given if isinstance(given, Iterable) else [given]
         lists[name] = list(map(operator.index, itertools.islice(each, MAX_GIVEN_RUNS + 1)))
         low, high = inputs.ranges[name]
         if not lists[name] or not all(low <= size <= high for size in lists[name]):
-            raise Error(f"the sizes of '{name}' must be from {low} to {high}", attribute="sizes")
+            raise Error(f"the sizes of '{place}' must be from {low} to {high}", attribute="sizes")
     if math.prod(map(len, lists.values())) > MAX_GIVEN_RUNS:
         raise Error(f"the sizes make more than {MAX_GIVEN_RUNS} combinations", "unsupported")
     combinations = itertools.product(*lists.values()) if lists else ()
@@ -95,10 +102,33 @@ def choose_points(
     return given, sorted(chosen, key=lambda point: list(point.values()))
 
 
+def _is_setting(shape: Sequence[int]) -> bool:
+    return len(shape) < 2 and math.prod(shape) <= _MOST_SETTINGS
+
+
+def nearby(inputs: Inputs, point: Point) -> Iterator[Point]:
+    """The point, and then those above it that a model with skip connections may take."""
+    yield point
+    batches = {axes[0] for axes in inputs.axes.values() if axes and len(axes) > 1}
+    for offset, multiple in itertools.product((0, 1), _MULTIPLES):
+        moved = {
+            name: size if name in batches else size + (offset - size) % multiple
+            for name, size in point.items()
+        }
+        fits = all(size <= inputs.ranges[name][1] for name, size in moved.items())
+        if fits and _elements(inputs, moved) <= max(
+            _CHOSEN_INPUT_ELEMENTS, _elements(inputs, point)
+        ):
+            yield moved
+
+
 def make_feeds(
     model: Model, inputs: Inputs, point: Point, arrays: Mapping[str, Any], seed: int
 ) -> dict[str, Any]:
-    """Normal random numbers, whose negative half shows a lost zero; integers from 0 to 1."""
+    """Normal random numbers, whose negative half shows a lost zero; integers from 0 to 1.
+
+    Settings are about 1.
+    """
     random, shapes, feeds = np.random.default_rng(seed), _shapes(inputs, point), {}
     for entry in fed_inputs(model.proto.graph):
         try:
@@ -108,8 +138,12 @@ def make_feeds(
         shape = shapes[entry.name]
         if entry.name in arrays:
             feeds[entry.name] = np.asarray(arrays[entry.name])
+        elif dtype.kind == "f" and _is_setting(shape):
+            feeds[entry.name] = np.asarray(random.uniform(0.75, 1.25, shape), dtype)
         elif dtype.kind == "f":
             feeds[entry.name] = np.asarray(random.standard_normal(shape, np.float32), dtype)
+        elif dtype.kind == "i" and dtype.itemsize > 1 and _is_setting(shape):
+            feeds[entry.name] = np.ones(shape, dtype)
         elif dtype.kind in "biu":
             # Wide integers are often indices, and narrow ones pixels.
             pixels = dtype.itemsize == 1 and dtype.kind != "b"
@@ -124,6 +158,8 @@ def make_feeds(
 def below_zero(feeds: Mapping[str, Any], given: Mapping[str, Any]) -> dict[str, Any]:
     """The same with every random float negative."""
     return {
-        name: array if name in given or array.dtype.kind != "f" else np.asarray(-np.abs(array))
+        name: array
+        if name in given or array.dtype.kind != "f" or _is_setting(array.shape)
+        else np.asarray(-np.abs(array))
         for name, array in feeds.items()
     }

@@ -5,8 +5,8 @@ is fused into a layer and no declared or inferred shape has a say.
 """
 
 from collections import ChainMap, Counter
-from collections.abc import Mapping
-from dataclasses import replace
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from itertools import groupby
 from typing import Any
 
@@ -16,13 +16,19 @@ from onnx import FunctionProto, GraphProto, NodeProto, TypeProto, helper, numpy_
 from poolproof import _core, _kernels
 from poolproof._core import Target
 from poolproof._error import Error, RunError
+from poolproof._programs.formulas import evaluate
 from poolproof._runtimes.models import one_node_model
 from poolproof._runtimes.onnxruntime_cpu import Session
 from poolproof.onnx._io import graph as graphs
 from poolproof.onnx._io.file import Model
 from poolproof.onnx._io.tensors import dense_array
 from poolproof.onnx._shapes.hints import Hints
-from poolproof.onnx._shapes.intended import IntendedLayer, intended_layer, pools_or_convolves
+from poolproof.onnx._shapes.intended import (
+    IntendedLayer,
+    intended_layer,
+    pools_or_convolves,
+    torch_layer,
+)
 from poolproof.onnx._shapes.layers import UncheckedError, as_layer_sees, is_plain_conv
 from poolproof.onnx._shapes.scopes import Scope, Step, function_scope, subgraph_scope
 from poolproof.onnx._shapes.values import MAX_DATA, Place, Value
@@ -48,20 +54,51 @@ def _value_of(array: Any) -> Value:
     return Value(helper.np_dtype_to_tensor_dtype(array.dtype), array.shape, data)
 
 
+@dataclass
+class Trace:
+    """What one run of the reference saw. Of a loop it has the last iteration."""
+
+    # Applied to the output of each layer.
+    disturb: Callable[[Any], Any] | None = None
+    # Each scope's values.
+    arrays: dict[Place, Mapping[str, Any]] = field(default_factory=dict)
+    # Each layer, with its operands.
+    layers: dict[Place, tuple[IntendedLayer, list[Any]]] = field(default_factory=dict)
+    stopped: bool = False
+
+
 class Reference:
     """A model, ready to run. `run` raises `RunError` for an input that it does not take."""
 
-    def __init__(self, model: Model, hints: Hints) -> None:
+    def __init__(
+        self, model: Model, hints: Hints, layers: Iterable[Step] = (), kept: Iterable[str] = ()
+    ) -> None:
+        """`layers` may stand in for nodes of the file. A trace has the values named in `kept`."""
         self._hints = hints
         self._opsets = model.opsets
         self._proto = model.with_weights()
         self._functions = {graphs.function_key(f): f for f in self._proto.functions}
         self._sessions: dict[tuple[Place, str], Session] = {}
         self._weights: dict[Place, dict[str, Any]] = {}
+        self._stand_ins = {step.place: step for step in layers if step.stands_for}
+        self._replaced = {
+            s.place for step in self._stand_ins.values() for s in step.stands_for[:-1]
+        }
+        self._kept = set(kept)
+        self._trace = Trace()
 
-    def run(self, feeds: Mapping[str, Any]) -> list[Any]:
+    def run(self, feeds: Mapping[str, Any], trace: Trace | None = None) -> list[Any]:
+        self._trace = trace or Trace()
         scope = Scope(self._proto.graph, self._opsets)
         return self._run(scope, ChainMap(dict(feeds)))
+
+    def _steps(self, scope: Scope, arrays: Arrays) -> Iterable[Step]:
+        for index in graphs.running_order(scope.body.node, arrays):
+            step = Step(scope, index, _resolved(scope.body.node[index], scope), [])
+            if stand_in := self._stand_ins.get(step.place):
+                yield replace(step, node=stand_in.node, stands_for=stand_in.stands_for)
+            elif step.place not in self._replaced:
+                yield step
 
     def _is_ours(self, node: NodeProto) -> bool:
         """Whether the node is a layer, calls a function, or has either in a subgraph."""
@@ -81,8 +118,8 @@ class Reference:
             arrays.update(
                 {k: v for k, v in self._weights[scope.place].items() if k not in arrays.maps[0]}
             )
-        order = graphs.running_order(body.node, arrays)
-        steps = [Step(scope, i, _resolved(body.node[i], scope), []) for i in order]
+        self._trace.arrays[scope.place] = arrays
+        steps = [*self._steps(scope, arrays)]
         for ours, group in groupby(steps, lambda step: self._is_ours(step.node)):
             if not ours:
                 self._on_runtime(list(group), arrays)
@@ -96,7 +133,9 @@ class Reference:
         scope, nodes = steps[0].scope, [step.node for step in steps]
         made = {name for node in nodes for name in node.output if name}
         read = Counter(name for node in nodes for name in graphs.reads(node))
-        outputs = sorted(name for name in made if scope.uses[name] > read[name])
+        outputs = sorted(
+            name for name in made if scope.uses[name] > read[name] or name in self._kept
+        )
         if not outputs:
             return
         # An optional input that the call of a function leaves out.
@@ -156,6 +195,11 @@ class Reference:
         threads = _kernels.get_num_threads() if transposes else None
         x = np.ascontiguousarray(_relaid(step.node, given[0], back=False))
         try:
+            if intended.output_size:
+                shapes = {name: np.shape(array) for name, array in self._trace.arrays[()].items()}
+                sizes = {"output_size": [evaluate(size, shapes) for size in intended.output_size]}
+                intended = replace(intended, layer=torch_layer(intended).with_attributes(sizes))
+            self._trace.layers[step.place] = intended, [x, *given[1:]]
             if intended.layer.operation == "max_unpool":
                 return [_core.unpool(intended.layer, intended.baseline, x, given[1])]
             outputs = list(_core.run(intended.layer, intended.baseline, x, weight, bias, threads))
@@ -171,6 +215,8 @@ class Reference:
                 outputs[1] = _core.run(intended.node, _LIKE_TORCH, x, None, None, None)[1]
         except Error as error:
             raise RunError(f"node '{step.name}': {error}") from None
+        if self._trace.disturb:
+            outputs[0] = self._trace.disturb(outputs[0])
         return [_relaid(step.node, outputs[0], back=True), *outputs[1:]]
 
 

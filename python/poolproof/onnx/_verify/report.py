@@ -34,33 +34,76 @@ class OutputComparison:
         return self.ok
 
 
+Outcome = Literal["identical", "close", "values", "shape", "error", "skipped"]
+_FAILURES = ("values", "shape", "error")
+
+
+@dataclass(frozen=True)
+class NodeComparison:
+    """One pooling or ConvTranspose node, on the input that it gets in the model.
+
+    Attributes:
+        name: As in `check`.
+        op_type: The operator, as in the file.
+        module: The path of the PyTorch module that it came from, if that is known.
+        verdict: `identical`; `close`, within its rounding bound or one quantisation step; `values`;
+            `shape`; `error`; or `skipped`, where it could not be compared.
+        message: The verdict in a few words, with its numbers.
+    """
+
+    name: str
+    op_type: str
+    module: str | None
+    verdict: Outcome
+    message: str
+
+    @property
+    def failed(self) -> bool:
+        """Whether the verdict is `values`, `shape` or `error`."""
+        return self.verdict in _FAILURES
+
+    def __str__(self) -> str:
+        module = f", module {self.module}" if self.module else ""
+        return printable(f"'{self.name}' ({self.op_type}{module}): {self.message}")
+
+
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Run:
     """The model at one size.
 
     Attributes:
         sizes: The size of each dynamic dimension.
-        verdict: `identical`; `close`, within the tolerance; `values`; `shape`; `error`;
+        axes: The same, with `INPUT:AXIS` in place of a name that a tool made up, such as `s53`.
+        verdict: `identical`; `close`, within the tolerance; `noise`, past it, but no further than
+            rounding alone moves the outputs; `values`; `shape`; `error`;
             `skipped`, where the expected side does not take a size that `verify` chose; or `built`,
             with the right shapes, on a runtime that gives no values.
         message: The verdict in a few words, with its numbers.
         inputs: What both sides were fed.
         outputs: Empty for `error`, `skipped` and `built`.
+        nodes: Each pooling and ConvTranspose node by itself, in the order in which they run.
     """
 
     sizes: dict[str, int]
-    verdict: Literal["identical", "close", "values", "shape", "error", "skipped", "built"]
+    verdict: Outcome | Literal["built", "noise"]
     message: str
     inputs: dict[str, Any] = field(repr=False)
     outputs: tuple[OutputComparison, ...] = ()
+    axes: dict[str, int] = field(default_factory=dict)
+    nodes: tuple[NodeComparison, ...] = ()
 
     @property
     def failed(self) -> bool:
         """Whether the verdict is `values`, `shape` or `error`."""
-        return self.verdict in ("values", "shape", "error")
+        return self.verdict in _FAILURES
+
+    @property
+    def first_wrong_node(self) -> NodeComparison | None:
+        """The first node that fails by itself."""
+        return next((node for node in self.nodes if node.failed), None)
 
     def __str__(self) -> str:
-        sizes = " ".join(f"{name}={size}" for name, size in self.sizes.items())
+        sizes = " ".join(f"{name}={size}" for name, size in (self.axes or self.sizes).items())
         return printable(f"{sizes or 'fixed sizes'}: {self.verdict}: {self.message}")
 
 
@@ -75,6 +118,8 @@ class Verification:
         atol: The absolute tolerance that was used.
         rtol: The relative tolerance that was used.
         runs: The sizes that were given, then those that `verify` chose.
+        model: The path of the file that ran; None for a model in memory.
+        random_nodes: The random nodes, which gave their mean on both sides.
     """
 
     runtime: str
@@ -83,6 +128,8 @@ class Verification:
     atol: float
     rtol: float
     runs: tuple[Run, ...]
+    model: str | None = None
+    random_nodes: tuple[str, ...] = ()
 
     @property
     def failures(self) -> tuple[Run, ...]:
@@ -107,12 +154,16 @@ class Verification:
             "against": self.against,
             "atol": self.atol,
             "rtol": self.rtol,
+            "model": self.model,
+            "random_nodes": list(self.random_nodes),
             "runs": [
                 {
                     "sizes": run.sizes,
+                    "axes": run.axes,
                     "verdict": run.verdict,
                     "message": run.message,
                     "outputs": [_output_json(output) for output in run.outputs],
+                    "nodes": [asdict(node) for node in run.nodes],
                 }
                 for run in self.runs
             ],

@@ -1,0 +1,1 @@
+"""Reads the pooling and convolution calls of PyTorch modules. PyTorch is imported on use."""
