@@ -79,12 +79,12 @@ def test_it_lists_paths_arguments_and_ranges():
 
     module = nn.Sequential(nn.Conv2d(3, 4, 4, 4), nn.Sequential(nn.AvgPool2d(2, ceil_mode=True)))
     axes = ({2: Dim.DYNAMIC(min=64, max=512)},)
-    result = check(module, (torch.zeros(1, 3, 128, 128),), axes, on=[OLD, "tract"], opset=19)
+    result = check(module, (torch.zeros(1, 3, 128, 128),), axes, on=[OLD, "tract"], opset=17)
     (layer,) = result.findings
     assert (layer.module, layer.input) == ("1.0", (1, 4, (16, 128), 32))
     assert "ceil_mode=True" in layer.layer
     assert [(node.verdict, node.targets) for node in layer.verdicts] == [("divisor", (OLD,))]
-    assert json.loads(json.dumps(result.to_json()))["opset"] == 19
+    assert json.loads(json.dumps(result.to_json()))["opset"] == 17
     assert "1.0: avg_pool2d(" in str(result)
     assert check(module, (torch.zeros(1, 3, 128, 128),), on=OLD)
 
