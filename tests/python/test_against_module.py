@@ -22,7 +22,7 @@ from module_kit import (
     torchvision_model,
 )
 from poolproof.cli import main
-from poolproof.onnx import check, fix
+from poolproof.onnx import check, fix, verify
 
 pytestmark = [pytest.mark.live, pytest.mark.filterwarnings("ignore")]
 
@@ -233,6 +233,77 @@ def test_the_rewrites_of_the_translation_table_are_the_modules(tmp_path):
     options = {"dynamic_shapes": FREE, "custom_translation_table": translation_table()}
     torch.onnx.export(module, (torch.zeros(1, 2, 12, 12),), tmp_path / "model.onnx", **options)
     assert check(tmp_path / "model.onnx", against=module).findings == ()
+
+
+BRANCHES = {
+    "parity": lambda _, x: F.avg_pool2d(x, 3, 2, 1, count_include_pad=bool(x.shape[3] % 2 == 0)),
+    "large": lambda _, x: F.avg_pool2d(x, 2) if x.shape[3] > 512 else F.max_pool2d(x, 2),
+}
+
+
+@pytest.mark.parametrize("name", BRANCHES)
+def test_a_branch_on_a_size_is_not_passed(name, tmp_path):
+    from poolproof.export import check as audit
+
+    module, example = Calling(BRANCHES[name]), (torch.zeros(1, 2, 12, 12),)
+    model = exported(module, tmp_path, "legacy")
+    assert audit(module, example, FREE).gaps
+    for against in (module, torch.export.export(module, example, dynamic_shapes=FREE)):
+        assert [found.op_type for found in check(model, against=against).findings] == ["branch"]
+        assert not verify(model, against=against).ok
+        assert check(model, against=against, input_shapes={"x": "1x2x?x12"}).ok
+
+
+def test_a_branch_that_leaves_the_layers_alone_is_no_finding(tmp_path):
+    def forward(_, x):
+        assert x.shape[2] > 8
+        return F.max_pool2d(x * 2 if x.shape[3] > 300 else x + x, 2)
+
+    assert check(exported(Calling(forward), tmp_path, "legacy"), against=Calling(forward)).ok
+
+
+def test_a_kernel_that_follows_a_size_is_not_passed(tmp_path):
+    from poolproof.export import check as audit
+
+    whole = Calling(lambda _, x: F.avg_pool2d(x, x.shape[2:]))
+    automatic = ({2: torch.export.Dim.AUTO, 3: torch.export.Dim.AUTO},)
+    assert not audit(whole, (torch.zeros(1, 2, 12, 12),), automatic)
+    module, x = (
+        Calling(lambda _, x: F.max_pool1d(x.permute(1, 2, 0), len(x))),
+        torch.zeros(8, 1, 2),
+    )
+    options = {"input_names": ["x"], "dynamic_axes": {"x": {0: "T"}}, "dynamo": False}
+    torch.onnx.export(module, (x,), tmp_path / "model.onnx", **options)
+    assert not check(tmp_path / "model.onnx", against=torch.export.export(module, (x,))).ok
+
+
+def drops_a_window(x):
+    return F.max_pool2d(x, 2, 2, 1, ceil_mode=True)
+
+
+def test_a_size_formula_behind_a_sum_is_found(tmp_path):
+    module = Calling(lambda _, x: (y := drops_a_window(x)).sum((2, 3)) / (y.shape[2] * y.shape[3]))
+    assert "folded_constant" in causes(exported(module, tmp_path, size=17))
+
+
+def test_a_size_that_a_simplifier_folded_shows_in_the_outputs(tmp_path):
+    module = Calling(lambda _, x: F.interpolate(x, (y := drops_a_window(x)).shape[2:]) + y.sum())
+    model = exported(
+        Calling(lambda _, x: F.interpolate(x, (10, 10)) + drops_a_window(x).sum()),
+        tmp_path,
+        "legacy",
+        False,
+        17,
+    )
+    assert [found.op_type for found in fix(model, against=module).report.findings] == ["output"]
+
+
+def test_verify_passes_a_mended_output_size(tmp_path):
+    module = randomised(LinkNet())
+    path = export(module, (1, 3, 64, 64), tmp_path / "model.onnx", "legacy", True)
+    options = {"against": module, "sizes": {"H": [64, 75], "W": [90]}, "risky_sizes": False}
+    assert verify(path, fix(path, against=module).model, **options).ok
+    assert verify(path, **options).failures[0].first_wrong_node.module == "decoders.2"
 
 
 class RandomGraph(nn.Module):

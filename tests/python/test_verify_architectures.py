@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from module_kit import export, randomised, torch, torchvision_model
-from poolproof.onnx import fix, verify
+from poolproof.onnx import check, fix, verify
 
 pytestmark = [pytest.mark.live, pytest.mark.filterwarnings("ignore")]
 
@@ -61,6 +61,7 @@ def test_a_right_quantised_model(name, options, nodes, tmp_path):
     path = export(module, (1, 3, 96, 96), tmp_path / "model.onnx", "legacy", False, 17)
     for form in ("QDQ", "QOperator"):
         model = quantised(path, 96, form)
+        assert check(model, against=module).ok
         assert_passes(verify(model), nodes)
         assert_passes(verify(model, fix(model, portable=True).model), nodes)
 

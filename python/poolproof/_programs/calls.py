@@ -114,18 +114,18 @@ def is_fixed(size: Any) -> bool:
     return not hasattr(size, "node") or bool(size.node.expr.is_number)
 
 
-def _example(size: Any) -> Any:
+def example_of(size: Any) -> Any:
     """Without the guard that `int` would add to the program."""
     if isinstance(size, list | tuple):
-        return [_example(each) for each in size]
+        return [example_of(each) for each in size]
     if not hasattr(size, "node"):
         return size
     if is_fixed(size):
         return int(size.node.expr)
-    return _bounds(size)[0] if size.node.hint is None else int(size.node.hint)
+    return bounds_of(size)[0] if size.node.hint is None else int(size.node.hint)
 
 
-def _bounds(size: Any) -> tuple[int, int]:
+def bounds_of(size: Any) -> tuple[int, int]:
     bounds, most = size.node.shape_env.bound_sympy(size.node.expr), _core.max_dynamic_extent
     # The tracer takes a dynamic size to be at least 2, but the exported model takes 1 as well.
     low = int(max(bounds.lower, 1))
@@ -149,9 +149,9 @@ def _pad_before(node: Any, rank: int) -> Pad | None:
     given = _arguments(source)
     pairs = [*given["pad"], *[0] * 2 * rank]
     amounts = pairs[: 2 * rank : 2][::-1] + pairs[1 : 2 * rank : 2][::-1]
-    is_plain = all(map(is_fixed, pairs)) and not any(_example(pairs[2 * rank :]))
+    is_plain = all(map(is_fixed, pairs)) and not any(example_of(pairs[2 * rank :]))
     return Pad(
-        tuple(_example(amounts)) if is_plain else None,
+        tuple(example_of(amounts)) if is_plain else None,
         float(given.get("value") or 0) if given.get("mode", "constant") == "constant" else None,
         function_of(source.args[0]) in ("relu", "relu_"),
     )
@@ -192,8 +192,10 @@ def _read(call: Call, symbols: Mapping[Any, Formula]) -> Call:
     input, *_ = given.values()
     call = replace(
         call,
-        input=tuple(_example(size) if is_fixed(size) else _bounds(size) for size in input.shape),
-        example=tuple(_example(input.shape)),
+        input=tuple(
+            example_of(size) if is_fixed(size) else bounds_of(size) for size in input.shape
+        ),
+        example=tuple(example_of(input.shape)),
         bias=given.get("bias") is not None,
     )
     name, arguments = _layer(call.function, node, given)
@@ -211,7 +213,9 @@ def _read(call: Call, symbols: Mapping[Any, Formula]) -> Call:
         if not sizes or None in sizes:
             raise Error(f"its {key} is computed at run time, which no exported node follows")
         call = replace(call, output_size=tuple(size for size in sizes if size is not None))
-    present = {key: _example(value) for key, value in arguments.items() if value not in (None, [])}
+    present = {
+        key: example_of(value) for key, value in arguments.items() if value not in (None, [])
+    }
     return replace(
         call,
         layer=Layer.from_attributes(name, present),

@@ -10,6 +10,7 @@ from poolproof._programs.calls import Call, calls_of
 from poolproof._programs.tracing import is_program, trace
 from poolproof._shapes import TargetsLike
 from poolproof._text import printable
+from poolproof.export._coverage import gaps
 from poolproof.export._exporters import EXPORTERS, Export, exported
 from poolproof.export._outline import outline
 from poolproof.onnx._check import wording
@@ -71,11 +72,13 @@ class Audit:
         target: Such as `onnxruntime@1.23.2`. Several are parted by commas.
         opset: The opset of the export.
         layers: In the order in which they run.
+        gaps: Why the trace does not speak for all sizes, if it does not.
     """
 
     target: str
     opset: int
     layers: tuple[AuditedLayer, ...]
+    gaps: tuple[str, ...] = ()
 
     @property
     def findings(self) -> tuple[AuditedLayer, ...]:
@@ -84,8 +87,8 @@ class Audit:
 
     @property
     def ok(self) -> bool:
-        """Whether there is no finding."""
-        return not self.findings
+        """Whether there is no finding and no gap."""
+        return not self.findings and not self.gaps
 
     def __bool__(self) -> bool:
         return self.ok
@@ -97,7 +100,12 @@ class Audit:
             wording.counted(len(layers), "layer"),
             wording.counted(len(self.findings), "finding"),
         )
-        lines = f"target: {self.target}, opset {self.opset}", *map(str, layers), ", ".join(counts)
+        lines = (
+            f"target: {self.target}, opset {self.opset}",
+            *self.gaps,
+            *map(str, layers),
+            ", ".join(counts),
+        )
         return "\n".join(lines)
 
     def to_json(self) -> dict[str, Any]:
@@ -143,7 +151,8 @@ def check(
     opset = question.targets[0].with_opset(_core.default_opset if opset is None else opset).opset
     args = args if isinstance(args, tuple | list) else (args,)
     program = module if is_program(module) else trace(module, args, kwargs, dynamic_shapes)
-    calls = [c for c in calls_of(program) if c.layer is None or c.layer.operation != "conv"]
+    every = calls_of(program)
+    calls = [c for c in every if c.layer is None or c.layer.operation != "conv"]
     exports = {call: tuple(exported(call, name) for name in names) for call in calls}
     with_node = [call for call in calls if any(export.node for export in exports[call])]
     model, shapes, hints = outline(with_node, opset)
@@ -168,4 +177,5 @@ def check(
         )
         for call in calls
     )
-    return Audit(target=report.target, opset=opset, layers=tuple(layers))
+    found = gaps(module, program, every, (args, kwargs or {}), dynamic_shapes)
+    return Audit(target=report.target, opset=opset, layers=tuple(layers), gaps=tuple(found))

@@ -1,7 +1,7 @@
 """Declared shapes and folded constants that do not fit the shapes which the layers really give."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
 
@@ -207,15 +207,16 @@ def _after_size_formula(steps: list[Step]) -> set[Step]:
     return meeting
 
 
-def _scales_by_own_size(step: Step) -> bool | None:
-    """For a Mul or Div of a tensor by one number, whether the number is among its sizes."""
+def _scales_by_own_size(step: Step, layers: Iterable[Step]) -> bool | None:
+    """For a Mul or Div of a tensor by one number, whether the number is among its sizes, or among
+    those of the layers that it follows from."""
     factor = (
         step.inputs[1].numbers() if is_op(step.node, "Mul", "Div") and step.inputs[1:] else None
     )
     if factor is None or len(factor) != 1:
         return None
-    spatial = step.inputs[0].with_shape((step.inputs[0].shape or ())[2:])
-    return factor[0] in _numbers_in(spatial)
+    values = step.inputs[0], *(layer.outputs[0] for layer in layers)
+    return any(factor[0] in _numbers_in(v.with_shape((v.shape or ())[2:])) for v in values)
 
 
 def _wrong_formulas(
@@ -230,11 +231,13 @@ def _wrong_formulas(
     fits: dict[Place, dict[bool | None, str]] = {place: {} for place in causes}
     for point in input_sizes.probes(inputs, steps, doubtful):
         sizes = ", ".join(f"{name}={size}" for name, size in point.items())
-        for step in Walk(model, inputs.at(point), propagate):
+        walked = {step.place: step for step in Walk(model, inputs.at(point), propagate)}
+        for step in walked.values():
             if step.place not in causes:
                 continue
             seen = fits[step.place]
-            seen.setdefault(_scales_by_own_size(step), sizes)
+            layers = (walked[place] for place in causes[step.place] if place in walked)
+            seen.setdefault(_scales_by_own_size(step, layers), sizes)
             if step.error:
                 cause = f"The node's size formula is wrong at {sizes}: {step.error}."
             elif True in seen and False in seen:

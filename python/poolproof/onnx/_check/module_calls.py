@@ -10,6 +10,16 @@ from poolproof.onnx._shapes.hints import Hints, Match
 from poolproof.onnx._shapes.layers import UncheckedError, weight_of
 from poolproof.onnx._shapes.scopes import Step
 
+_FOR_A_CALL = (
+    "Give the module that was exported, and the file from before any other tool. Or export it with "
+    "poolproof.export.translation_table."
+)
+_ADVICE = {
+    "branch": "Narrow the sizes with --input-shape, or export a file for each branch. In place of "
+    "a program, the module itself tells whether its layers differ there.",
+    "output": "A tool may have folded a wrong size. Fix the file from before any simplifier.",
+}
+
 
 def not_matched(match: Match) -> UncheckedError:
     if len(match.candidates) > 1:
@@ -64,9 +74,8 @@ def other_findings(steps: Sequence[Step], hints: Hints) -> Iterator[NodeReport]:
             yield _unchecked(
                 call.name,
                 call.function,
-                f"The module's call could not be checked: {call.problem}.",
+                f"The file could not be matched with the module: {call.problem}.",
                 layer=str(call.layer) if call.layer else None,
-                module=call.name,
-                advice="Give the module that was exported, and the file from before any other "
-                "tool. Or export it with poolproof.export.translation_table.",
+                module=None if call.function in _ADVICE else call.name,
+                advice=_ADVICE.get(call.function, _FOR_A_CALL),
             )

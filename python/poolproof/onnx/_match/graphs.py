@@ -41,7 +41,9 @@ def _how_many(operator: str, is_layer: bool) -> int | None:
 
 
 def _stored_weight(model: Model, step: Step) -> Any:
-    source, names = origin(step.scope, step.node.input[1]) if step.node.input[1:] else (step, [])
+    if not graphs.is_op(step.node, "Conv", "ConvTranspose") or not step.node.input[1:]:
+        return None
+    source, names = origin(step.scope, step.node.input[1])
     while source is not None and graphs.is_op(source.node, "Identity"):
         source, names = origin(source.scope, source.node.input[0])
     if source is not None or not isinstance(body := names[-1][0].body, GraphProto):

@@ -14,6 +14,7 @@ from poolproof.onnx._io.file import Model
 from poolproof.onnx._io.graph import attribute, is_op
 from poolproof.onnx._io.metadata import mark_of
 from poolproof.onnx._match import exports, graphs
+from poolproof.onnx._match.other_sizes import differences
 from poolproof.onnx._match.program import pinned_axes, program_for
 from poolproof.onnx._match.surroundings import signatures
 from poolproof.onnx._shapes import aten, layers
@@ -120,6 +121,13 @@ def _hint(call: Call, layer: Layer, step: Step) -> Hint | None:
     return lost_part(call, varies_in_file(step)) or (Hint(str(meant)) if differs else None)
 
 
+def _pinned_for(step: Step, inputs: Inputs, pinned: Sequence[tuple[str, int]]) -> list[str]:
+    """The first axis is mostly the batch, so it counts only if the layer slides along it."""
+    roots = {getattr(dim, "root", None) for dim in (step.inputs[0].shape or ())[2:]}
+    places = (f"{name}:{axis}" for name, axis in pinned)
+    return [p for p in places if not p.endswith(":0") or inputs.positions.get(p, "") in roots]
+
+
 def _match(step: Step, layer: Layer, calls: list[Call], pinned: list[str]) -> Match:
     mark = mark_of(step.node)
     if not calls and layer.name.startswith("Global"):
@@ -177,7 +185,7 @@ def _unmatched(call: Call, varies: bool) -> Unmatched | None:
 def match(
     against: Any, model: Model, inputs: Inputs, steps: Sequence[Step]
 ) -> tuple[dict[str, Match], list[Unmatched]]:
-    """For each node's name its match, and the calls that have no node."""
+    """For each node's name its match, and what else of the module the file does not have."""
     program = program_for(against, model, inputs)
     calls, nodes = calls_of(program, [*inputs.axes]), dict(_layers(steps))
     ours, node_vertices = graphs.of_model(model, steps, nodes)
@@ -201,7 +209,10 @@ def match(
     for step, layer in nodes.items():
         mark = mark_of(step.node)
         name = step.scope.prefix + mark.replaces if mark else step.name
-        matches[name] = _match(step, layer, candidates[step], pinned)
+        matches[name] = _match(step, layer, candidates[step], _pinned_for(step, inputs, pinned))
     missing = _without_node([*call_vertices], candidates)
-    unmatched = (_unmatched(call, call.varies or bool(pinned)) for call in missing)
-    return matches, [each for each in unmatched if each]
+    unmatched = (
+        _unmatched(call, call.varies or any(axis for _, axis in pinned)) for call in missing
+    )
+    whole = differences(against, program, calls, model, inputs, Hints().with_module(matches, ()))
+    return matches, [*filter(None, unmatched), *whole]

@@ -29,9 +29,10 @@ def _examples(inputs: Inputs) -> Iterator[dict[str, int]]:
             yield sizes
 
 
-def _traced(module: Any, model: Model, inputs: Inputs, sizes: dict[str, int]) -> Any:
+def traced(module: Any, model: Model, inputs: Inputs, sizes: dict[str, int]) -> Any:
     torch = import_torch()
     stored = [*module.parameters(), *module.buffers()] if hasattr(module, "buffers") else []
+    real = next((tensor.dtype for tensor in stored if tensor.is_floating_point()), None)
     args, shapes = [], torch.export.ShapesCollection()
     for entry in fed_inputs(model.proto.graph):
         axes = inputs.axes[entry.name]
@@ -40,7 +41,8 @@ def _traced(module: Any, model: Model, inputs: Inputs, sizes: dict[str, int]) ->
         dtype = helper.tensor_dtype_to_np_dtype(entry.type.tensor_type.elem_type)
         tensor = torch.empty(
             [sizes[axis] if isinstance(axis, str) else axis for axis in axes],
-            dtype=getattr(torch, dtype.name),
+            # A file may have been converted to a narrower type than the module's.
+            dtype=real if real and dtype.kind == "f" else getattr(torch, dtype.name),
             device=stored[0].device if stored else None,
         )
         dynamic = (i for i, axis in enumerate(axes) if axis in inputs.dynamic)
@@ -54,12 +56,16 @@ def program_for(against: Any, model: Model, inputs: Inputs) -> Any:
     failures = []
     for sizes in () if is_program(against) else _examples(inputs):
         try:
-            against = _traced(against, model, inputs, sizes)
+            against = traced(against, model, inputs, sizes)
             break
         except Error as error:
             failures.append(error)
     if not is_program(against):
-        raise Error(str(failures[0]), failures[0].kind, attribute="against")
+        raise Error(
+            f"{failures[0]}. An ExportedProgram with your own example inputs will do too",
+            failures[0].kind,
+            attribute="against",
+        )
     ours = [None if axes is None else len(axes) for axes in inputs.axes.values()]
     theirs = [len(value_of(node).shape) for node in user_inputs(against)]
     if len(ours) != len(theirs) or any(
@@ -72,13 +78,12 @@ def program_for(against: Any, model: Model, inputs: Inputs) -> Any:
     return against
 
 
-def pinned_axes(program: Any, inputs: Inputs) -> list[str]:
-    """The axes past the batch at which the model takes other sizes than the program's one."""
+def pinned_axes(program: Any, inputs: Inputs) -> list[tuple[str, int]]:
+    """The inputs' axes at which the model takes other sizes than the program's one."""
     return [
-        f"{name}:{i}"
+        (name, i)
         for (name, axes), node in zip(inputs.axes.items(), user_inputs(program), strict=True)
         for i, (axis, size) in enumerate(zip(axes or (), value_of(node).shape, strict=False))
-        if i > 0
-        and is_fixed(size)
+        if is_fixed(size)
         and (inputs.ranges[axis] if isinstance(axis, str) else (axis, axis)) != (int(size),) * 2
     ]

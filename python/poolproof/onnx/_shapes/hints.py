@@ -101,13 +101,15 @@ class Match:
 
 @dataclass(frozen=True)
 class Unmatched:
-    """A call of the module that has no node."""
+    """A call of the module that has no node; or a branch or an output that differs."""
 
     name: str
     function: str
     layer: Layer | None
     # None where the exporter is known to compute it with other operators.
     problem: str | None
+    # For a branch, sizes of the model's dynamic dimensions that take it.
+    sizes: Mapping[str, int] | None = None
 
 
 class Hints:

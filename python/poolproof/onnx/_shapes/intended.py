@@ -152,7 +152,7 @@ def _from_hint(
             layer = layer.with_attributes({"output_size": sizes})
         if node is not None and layer.operation == "conv_transpose":
             has_size = hint.computes_output_size or "output_size" in layer.attributes
-            if has_size and varies_in_file(step):
+            if hint.output_size or (has_size and varies_in_file(step)):
                 return IntendedLayer(
                     node, node, "hint", TORCH, input, dtype, "output_size", hint.output_size
                 )

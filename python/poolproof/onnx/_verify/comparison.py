@@ -165,6 +165,8 @@ def verify(
         given, chosen = choose_points(
             source, analysis.inputs, question.hints, target, sizes or {}, risky=risky_sizes
         )
+        branches = (each.sizes for each in question.hints.unmatched or () if risky_sizes)
+        given += [{name: at[name] for name in analysis.inputs.dynamic} for at in branches if at]
         # PyTorch's random numbers cannot be replaced.
         runs_as, random_nodes = (runs_as, ()) if torch else without_randomness(runs_as)
         meant = runs_as if fixed is None else source if torch else without_randomness(source)[0]

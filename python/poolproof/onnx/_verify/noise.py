@@ -31,9 +31,13 @@ def has_16_bits(model: Model) -> bool:
     return bool(types & {TensorProto.FLOAT16, TensorProto.BFLOAT16})
 
 
+def is_quantized(model: Model) -> bool:
+    return any(node.op_type.endswith("QuantizeLinear") for node in _nodes(model.proto))
+
+
 def precision(model: Model) -> float:
     """The relative size of one rounding: half a quantisation step, or a few units of a float."""
-    if any(node.op_type.endswith("QuantizeLinear") for node in _nodes(model.proto)):
+    if is_quantized(model):
         return 2.0**-8
     return 2.0**-10 if has_16_bits(model) else 2.0**-22
 
@@ -50,7 +54,9 @@ def disturbance(size: float, seed: int) -> Disturb:
 
 
 def _distances(first: Any, second: Any) -> Any:
-    """The largest difference, and the root of the mean square."""
+    """The largest difference, and the root of the mean square. Integers are taken for labels."""
+    if first.dtype.kind in "bi" and first.dtype.itemsize != 1:
+        return np.array([np.count_nonzero(first != second)] * 2)
     gaps = np.abs(first.astype(np.float64) - second)
     gaps = gaps[np.isfinite(gaps)]
     return np.array([gaps.max(initial=0), np.sqrt(np.square(gaps).sum() / max(gaps.size, 1))])

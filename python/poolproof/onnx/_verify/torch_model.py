@@ -32,6 +32,7 @@ class TorchModel:
         self._torch = import_torch()
         self._is_program = is_program(model)
         self._model = model.module() if self._is_program else model
+        self._inputs = model.call_spec.in_spec if self._is_program else None
         if not callable(self._model):
             raise Error(
                 f"against is a {type(model).__name__}, not a module or exported program",
@@ -42,7 +43,10 @@ class TorchModel:
         torch = self._torch
         try:
             with evaluating(None if self._is_program else self._model), torch.no_grad():
-                result = self._model(*(torch.tensor(array) for array in feeds.values()))
+                args, kwargs = [torch.tensor(array) for array in feeds.values()], {}
+                if self._inputs is not None and self._inputs.num_leaves == len(args):
+                    args, kwargs = self._inputs.unflatten(args)
+                result = self._model(*args, **kwargs)
         # A model may refuse a size with any exception.
         except Exception as error:
             raise RunError(" ".join(str(error).split())) from error

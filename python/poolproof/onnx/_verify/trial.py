@@ -66,6 +66,9 @@ class Trial:
         if run.verdict != "values" or self.nodes.tolerance or trace.stopped:
             return run
         moved = noise.noise_in(run.outputs, [*self._probes(run.inputs, seed)])
+        if moved is None and self.torch and noise.is_quantized(self.nodes.model):
+            advice = "; no node differs, and only atol allows for quantising a float module"
+            return replace(run, message=run.message + advice)
         if moved is None or any(part.running is None for part in self.nodes.parts):
             return run
         message = (
