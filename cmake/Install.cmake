@@ -9,6 +9,7 @@ configure_package_config_file(cmake/poolproof-config.cmake.in poolproof-config.c
 write_basic_package_version_file(poolproof-config-version.cmake COMPATIBILITY AnyNewerVersion)
 
 install(DIRECTORY include/poolproof TYPE INCLUDE)
+install(DIRECTORY backends DESTINATION ${CMAKE_INSTALL_DATADIR}/poolproof)
 install(FILES LICENSE TYPE DOC)
 install(FILES ${PROJECT_BINARY_DIR}/poolproof-config.cmake
               ${PROJECT_BINARY_DIR}/poolproof-config-version.cmake DESTINATION ${package_directory})

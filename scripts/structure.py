@@ -16,10 +16,14 @@ from tidy import ROOT, files_to_check
 
 PRODUCT = ("include", "src", "cuda", "python")
 RUNTIMES = ROOT / "include/poolproof/runtimes"
-MAY_NAME_ALL = (RUNTIMES / "registry.hpp", ROOT / "include/poolproof/target.hpp")
+MAY_NAME_ALL = (
+    RUNTIMES / "registry.hpp",
+    ROOT / "include/poolproof/target.hpp",
+    ROOT / "include/poolproof/description.hpp",
+)
 
-# These two words also name the dialects, which every file may speak of.
-DIALECTS = ("torch", "onnx")
+# These words also name the dialects and a kind of target, which every file may speak of.
+COMMON_WORDS = ("torch", "onnx", "described")
 
 # It sees through std::max, tuples and ordered containers, whose instantiations it matches too.
 ORDER_QUERY = (
@@ -43,7 +47,7 @@ def names_of(folder: Path) -> re.Pattern[str]:
         f"runtimes/{folder.name}/",
         rf"(Framework|Target)::{folder.name}\b",
     ]
-    if folder.name not in DIALECTS:
+    if folder.name not in COMMON_WORDS:
         letters = "[-_ ]?".join(folder.name.replace("_", ""))
         # A short name can lie within a word, such as "subtract".
         ways.append(

@@ -56,6 +56,8 @@ add_subdirectory(cpu)
 add_subdirectory(cuda)
 add_subdirectory(conformance)
 add_subdirectory(bench)
+add_subdirectory(c_api)
+add_subdirectory(protobuf)
 add_subdirectory(stable)
 add_subdirectory(cli)
 

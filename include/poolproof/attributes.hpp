@@ -3,6 +3,9 @@
 // This header needs only the standard library.
 #pragma once
 
+#include <poolproof/core/standard.hpp>
+#ifdef POOLPROOF_HAS_CXX20
+
 #include <algorithm>
 #include <concepts>
 #include <cstddef>
@@ -261,3 +264,5 @@ inline std::optional<AttributeValue> value_of(const Field& field,
 }
 
 }  // namespace poolproof
+
+#endif

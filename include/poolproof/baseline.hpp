@@ -1,6 +1,9 @@
 // What an ONNX node in a model is held against, and on which other releases.
 #pragma once
 
+#include <poolproof/core/standard.hpp>
+#ifdef POOLPROOF_HAS_CXX20
+
 #include <algorithm>
 #include <vector>
 
@@ -124,3 +127,5 @@ inline onnx::AutoPad auto_pad_of(Layer layer) {
 }
 
 }  // namespace poolproof
+
+#endif

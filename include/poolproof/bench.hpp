@@ -2,6 +2,9 @@
 // Link `poolproof::bench`.
 #pragma once
 
+#include <poolproof/core/standard.hpp>
+#ifdef POOLPROOF_HAS_CXX20
+
 #include <cstddef>
 #include <functional>
 #include <memory>
@@ -141,3 +144,5 @@ class Report {
                                                      std::shared_ptr<Device> device = cpu_device());
 
 }  // namespace poolproof::bench
+
+#endif

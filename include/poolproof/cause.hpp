@@ -1,6 +1,9 @@
 // Why two conventions differ. Each cause is one row, with its priority and all of its wording.
 #pragma once
 
+#include <poolproof/core/standard.hpp>
+#ifdef POOLPROOF_HAS_CXX20
+
 #include <array>
 #include <cstddef>
 #include <cstdint>
@@ -72,6 +75,7 @@ enum class Cause : std::uint8_t {
   crash,
   no_rule,
   depends_on_neighbours,
+  ceil_mode_always,
 };
 
 /// What is known about a cause. Only the name and the verdict stay the same between releases.
@@ -571,6 +575,19 @@ constexpr CauseInfo cause_row(Cause cause) {
               .condition = "LpPool has `ceil_mode`, and s does not divide n + p − K.",
               .remedy = "The `lp_as_average` rewrite needs no `ceil_mode`.",
               .shows = "ignores ceil_mode"};
+    case Cause::ceil_mode_always:
+      return {.name = "ceil_mode_always",
+              .verdict = Verdict::shape,
+              .priority = 56,
+              .sentence = "Sizes are rounded up without ceil_mode, so there is one window more.",
+              .title = "Always rounds up",
+              .condition =
+                  "The back end has only ceil mode, or takes a longer pad at the end for it, and s "
+                  "does not divide n + p − K.",
+              .remedy =
+                  "The `padded_input` rewrite leaves no pads. Where there is only ceil mode, a "
+                  "rewrite crops the output.",
+              .shows = "rounds output sizes up without ceil_mode"};
     case Cause::lp_signed_powers:
       return {.name = "lp_signed_powers",
               .verdict = Verdict::windows,
@@ -829,3 +846,5 @@ inline constexpr auto all_causes = [] {
 }
 
 }  // namespace poolproof
+
+#endif

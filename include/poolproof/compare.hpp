@@ -1,6 +1,9 @@
 // Two plans in, and a verdict with its cause and a witness out. No tensor is needed.
 #pragma once
 
+#include <poolproof/core/standard.hpp>
+#ifdef POOLPROOF_HAS_CXX20
+
 #include <cstdint>
 #include <optional>
 #include <string_view>
@@ -310,3 +313,5 @@ struct ComparisonAccess {
 }
 
 }  // namespace poolproof
+
+#endif

@@ -2,6 +2,9 @@
 // fails. Link `poolproof::conformance`.
 #pragma once
 
+#include <poolproof/core/standard.hpp>
+#ifdef POOLPROOF_HAS_CXX20
+
 #include <cstdint>
 #include <filesystem>
 #include <functional>
@@ -12,6 +15,7 @@
 #include <utility>
 #include <vector>
 
+#include <poolproof/description_types.hpp>
 #include <poolproof/layer.hpp>
 #include <poolproof/plan.hpp>
 #include <poolproof/result.hpp>
@@ -322,6 +326,24 @@ struct CaseOperands {
 [[nodiscard]] Result<Index> write_cases(const std::filesystem::path& folder,
                                         const std::vector<Case>& all, const Options& options = {});
 
+/// A description that is fitted to a kernel's answers.
+struct Proposal {
+  /// Its `operators` are layers only. Add those that your converter has besides, such as Pad.
+  Description description;
+  Index asked = 0;                  ///< The cases that it was fitted to: the small float32 ones.
+  std::vector<Case> unexplained{};  ///< Those of them whose answers it does not predict.
+};
+
+/// Proposes a description of the back end behind a kernel, which declines the cases that it cannot
+/// express. Cases that claim ONNX tell the most.
+[[nodiscard]] Result<Proposal> propose_description(const Kernel& kernel,
+                                                   const std::vector<Case>& all,
+                                                   const std::string& name = "back-end");
+
+/// The same for the answers in a folder.
+[[nodiscard]] Result<Proposal> describe_folder(const std::filesystem::path& folder,
+                                               const std::string& name = "back-end");
+
 /// Grades one answer, as for one test of a test framework. A whole run diagnoses more surely.
 [[nodiscard]] Grade grade(const Case& test_case, const Answer& answer,
                           Promise promise = Promise::bits);
@@ -347,3 +369,5 @@ using PlanUnpool = std::function<Status(const Plan&, ConstView, ConstView, View)
 [[nodiscard]] Kernel cpu_kernel(int threads = 1);
 
 }  // namespace poolproof::conformance
+
+#endif

@@ -2,6 +2,9 @@
 // it was exported from. docs/every-size.md has the argument.
 #pragma once
 
+#include <poolproof/core/standard.hpp>
+#ifdef POOLPROOF_HAS_CXX20
+
 #include <cstddef>
 #include <optional>
 #include <utility>
@@ -182,3 +185,5 @@ class CounterexampleSearch {
 }
 
 }  // namespace poolproof
+
+#endif

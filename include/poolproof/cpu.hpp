@@ -5,6 +5,9 @@
 // or floating-point state. Any number of threads may call them at once.
 #pragma once
 
+#include <poolproof/core/standard.hpp>
+#ifdef POOLPROOF_HAS_CXX20
+
 #include <string_view>
 
 #include <poolproof/plan.hpp>
@@ -38,3 +41,5 @@ Status conv_transpose(const Plan& plan, ConstView input, ConstView weight, Const
 [[nodiscard]] std::string_view instruction_set();
 
 }  // namespace poolproof::cpu
+
+#endif

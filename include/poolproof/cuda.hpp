@@ -9,6 +9,9 @@
 // shows where the caller next synchronises.
 #pragma once
 
+#include <poolproof/core/standard.hpp>
+#ifdef POOLPROOF_HAS_CXX20
+
 #include <poolproof/plan.hpp>
 #include <poolproof/result.hpp>
 #include <poolproof/view.hpp>
@@ -35,3 +38,5 @@ Status conv_transpose(const Plan& plan, ConstView input, ConstView weight, Const
 Status available();
 
 }  // namespace poolproof::cuda
+
+#endif

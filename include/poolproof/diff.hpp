@@ -1,6 +1,9 @@
 // How two tensors differ. It needs Eigen's headers and nothing to link.
 #pragma once
 
+#include <poolproof/core/standard.hpp>
+#ifdef POOLPROOF_HAS_CXX20
+
 #include <cmath>
 #include <cstdint>
 #include <cstring>
@@ -110,7 +113,7 @@ struct DiffElement {
 template <class T>
 DiffElement read_element(const T* element) {
   if constexpr (std::is_integral_v<T>) {
-    return {static_cast<double>(*element), *element, *element < 0};
+    return {static_cast<double>(*element), *element, Index{*element} < 0};
   } else {
     using Narrow = std::conditional_t<sizeof(T) == 2, std::int16_t, std::int32_t>;
     using Bits = std::conditional_t<sizeof(T) == 8, std::int64_t, Narrow>;
@@ -265,3 +268,5 @@ inline Status check_tolerance(const Tolerance& tolerance) {
 }
 
 }  // namespace poolproof
+
+#endif

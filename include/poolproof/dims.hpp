@@ -1,6 +1,9 @@
 // Sizes, lists of sizes, and shapes.
 #pragma once
 
+#include <poolproof/core/standard.hpp>
+#ifdef POOLPROOF_HAS_CXX20
+
 #include <concepts>
 #include <cstdint>
 #include <initializer_list>
@@ -97,6 +100,15 @@ class Dims {
 /// The sizes of a tensor in N, C, spatial order, whatever its layout in memory.
 using Shape = Dims;
 
+namespace detail {
+
+/// Requires a, b >= 0. nvcc has no constexpr builtin for it.
+constexpr bool product_overflows(Index a, Index b) {
+  return (a > INT32_MAX || b > INT32_MAX) && a != 0 && b > INT64_MAX / a;
+}
+
+}  // namespace detail
+
 /// The number of elements in a shape, or -1 if it is truncated, a size is negative or the product
 /// overflows.
 [[nodiscard]] constexpr Index element_count(const Shape& shape) {
@@ -107,8 +119,10 @@ using Shape = Dims;
     // Zero sizes stay out of the product, so that no stride of an empty tensor overflows either.
     if (size == 0) {
       empty = true;
-    } else if (size < 0 || __builtin_mul_overflow(count, size, &count)) {
+    } else if (size < 0 || detail::product_overflows(count, size)) {
       return -1;
+    } else {
+      count *= size;
     }
   }
   return empty ? 0 : count;
@@ -151,3 +165,5 @@ struct ShapeRange {
 };
 
 }  // namespace poolproof
+
+#endif

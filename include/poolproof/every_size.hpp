@@ -4,6 +4,9 @@
 // per combination of classes decides every shape. docs/every-size.md has the argument.
 #pragma once
 
+#include <poolproof/core/standard.hpp>
+#ifdef POOLPROOF_HAS_CXX20
+
 #include <algorithm>
 #include <cstddef>
 #include <optional>
@@ -308,3 +311,5 @@ inline Status widen(std::optional<ShapeRange>& hull, const Shape& shape) {
 }
 
 }  // namespace poolproof
+
+#endif

@@ -1,6 +1,9 @@
 // How a tensor's elements are stored.
 #pragma once
 
+#include <poolproof/core/standard.hpp>
+#ifdef POOLPROOF_HAS_CXX20
+
 #include <cstdint>
 #include <string_view>
 
@@ -79,3 +82,5 @@ constexpr bool is_16_bit(DType dtype) { return dtype_info(dtype).size == 2; }
 }
 
 }  // namespace poolproof
+
+#endif

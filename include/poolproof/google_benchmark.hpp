@@ -1,6 +1,9 @@
 // Registers a kernel with Google Benchmark. Link `poolproof::bench` and `benchmark::benchmark`.
 #pragma once
 
+#include <poolproof/core/standard.hpp>
+#ifdef POOLPROOF_HAS_CXX20
+
 #include <memory>
 #include <optional>
 #include <string>
@@ -57,3 +60,5 @@ inline void register_benchmarks(const Kernel& kernel, const std::vector<Case>& c
 }
 
 }  // namespace poolproof::bench
+
+#endif

@@ -6,6 +6,9 @@
 // all the ends. Each operator's structs are in ops/OPERATOR/attributes.hpp.
 #pragma once
 
+#include <poolproof/core/standard.hpp>
+#ifdef POOLPROOF_HAS_CXX20
+
 #include <cstdlib>
 #include <variant>
 
@@ -157,3 +160,5 @@ constexpr Layer max_unpool3d(const MaxUnpool& options) { return {3, options}; }
 
 }  // namespace torch
 }  // namespace poolproof
+
+#endif

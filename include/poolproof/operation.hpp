@@ -1,6 +1,9 @@
 // What a layer computes, whichever dialect spells it.
 #pragma once
 
+#include <poolproof/core/standard.hpp>
+#ifdef POOLPROOF_HAS_CXX20
+
 #include <cstdint>
 #include <string_view>
 
@@ -61,3 +64,5 @@ constexpr OperationInfo operation_info(Operation operation) {
 }
 
 }  // namespace poolproof
+
+#endif

@@ -1,6 +1,9 @@
 // Layers, shapes, targets and element types from text, in the forms that people paste.
 #pragma once
 
+#include <poolproof/core/standard.hpp>
+#ifdef POOLPROOF_HAS_CXX20
+
 #include <algorithm>
 #include <string>
 #include <string_view>
@@ -108,7 +111,9 @@ inline Error unknown_target(std::string_view text, const std::string& word) {
   for (std::size_t i = 0, count = known.empty() ? names.size() : 0; i < count; ++i)
     known.append(i == 0 ? "It has " : ", ").append(names[i]);
   return invalid({"target"}, " ", in_quotes(text), " is not known: poolproof has no rules for it. ",
-                 known, ". The conformance suite (poolproof conform) measures any other");
+                 known,
+                 ". The conformance suite (poolproof conform) measures any other, and a .json file "
+                 "can describe one");
 }
 
 }  // namespace detail
@@ -234,3 +239,5 @@ inline Error unknown_target(std::string_view text, const std::string& word) {
 }
 
 }  // namespace poolproof
+
+#endif

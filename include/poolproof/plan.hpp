@@ -1,6 +1,9 @@
 // A plan: what one layer computes on one input shape under one convention.
 #pragma once
 
+#include <poolproof/core/standard.hpp>
+#ifdef POOLPROOF_HAS_CXX20
+
 #include <optional>
 #include <variant>
 
@@ -311,3 +314,5 @@ constexpr Plan without_rule(Plan plan) {
 
 }  // namespace detail
 }  // namespace poolproof
+
+#endif

@@ -3,6 +3,9 @@
 // For shapes alone, <poolproof/rules.hpp> compiles much faster.
 #pragma once
 
+#include <poolproof/core/standard.hpp>
+#ifdef POOLPROOF_HAS_CXX20
+
 #include <poolproof/attributes.hpp>
 #include <poolproof/baseline.hpp>
 #include <poolproof/compare.hpp>
@@ -21,4 +24,6 @@
 #if __has_include(<Eigen/Core>) || __has_include(<eigen3/Eigen/Core>)
 #include <poolproof/diff.hpp>
 #include <poolproof/reference.hpp>
+#endif
+
 #endif

@@ -4,6 +4,9 @@
 // -ffast-math, or a part of it that changes results, is a compile error.
 #pragma once
 
+#include <poolproof/core/standard.hpp>
+#ifdef POOLPROOF_HAS_CXX20
+
 #include <cfloat>
 #include <cstdint>
 #include <type_traits>
@@ -96,3 +99,5 @@ Status conv_transpose(const Plan& plan, ConstView input, ConstView weight, Const
 }  // namespace poolproof
 
 #undef POOLPROOF_EXACT_ARITHMETIC
+
+#endif

@@ -1,6 +1,9 @@
 // Errors as values. Everything here works in constant expressions and without exceptions.
 #pragma once
 
+#include <poolproof/core/standard.hpp>
+#ifdef POOLPROOF_HAS_CXX20
+
 #include <cstdint>
 #include <cstdlib>
 #include <exception>
@@ -197,3 +200,5 @@ constexpr Error refused(Cause cause, Attribute attribute, const Parts&... parts)
   do {                                                                                           \
     if (const auto& poolproof_try = (__VA_ARGS__); !poolproof_try) return poolproof_try.error(); \
   } while (false)
+
+#endif

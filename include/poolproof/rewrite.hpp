@@ -3,6 +3,9 @@
 // This header needs only the standard library.
 #pragma once
 
+#include <poolproof/core/standard.hpp>
+#ifdef POOLPROOF_HAS_CXX20
+
 #include <optional>
 #include <string>
 #include <vector>
@@ -110,8 +113,12 @@ namespace poolproof {
   text.append(rewrite.description());
   for (const RewriteNode& node : rewrite.nodes()) {
     text.append("\n  ").append(detail::rewrites::line_of(node, rewrite));
+    if (node.parameters)
+      text.append("\n    with ").append(to_string(*node.parameters, node.op_type));
   }
   return text;
 }
 
 }  // namespace poolproof
+
+#endif

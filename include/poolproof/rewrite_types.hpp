@@ -2,6 +2,9 @@
 // constants, in terms of no ONNX library.
 #pragma once
 
+#include <poolproof/core/standard.hpp>
+#ifdef POOLPROOF_HAS_CXX20
+
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -12,6 +15,7 @@
 #include <poolproof/dims.hpp>
 #include <poolproof/format.hpp>
 #include <poolproof/layer.hpp>
+#include <poolproof/parameters.hpp>
 #include <poolproof/target.hpp>
 #include <poolproof/verdict.hpp>
 
@@ -21,7 +25,8 @@ namespace poolproof {
 enum class Exactness : std::uint8_t {
   bit_identical,  ///< The same bits, the sign of zero and NaN payloads aside.
   rounding,       ///< Equal up to rounding, with NaN and infinity in the same places.
-  finite_only,    ///< The same bits for finite inputs. NaN and infinity may be lost.
+  finite_only,  ///< One of those for finite inputs; for a maximum, the same bits. NaN and infinity
+                ///< may be lost.
 };
 
 /// The enumerator's spelling, as in JSON output.
@@ -89,6 +94,11 @@ struct RewriteNode {
   std::vector<RewriteAttribute> attributes;
   /// Empty for ONNX's own. Only the rewrite of a QLinear node has nodes of another, that node's.
   std::string domain{};
+  /// For a pool or a convolution on a described back end, what to put in its descriptor.
+  std::optional<Parameters> parameters{};
+  /// It reads only the weight or the bias, for the converter to compute ahead. A described back end
+  /// need not have its operator.
+  bool is_folded = false;
 };
 
 /// An initializer. Its row-major values are in `integers` for an integer type, and otherwise in
@@ -197,3 +207,5 @@ class PadFusion {
 };
 
 }  // namespace poolproof
+
+#endif

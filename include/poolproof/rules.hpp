@@ -3,6 +3,9 @@
 // This header needs only the standard library, and everything in it is constexpr.
 #pragma once
 
+#include <poolproof/core/standard.hpp>
+#ifdef POOLPROOF_HAS_CXX20
+
 #include <optional>
 
 #include <poolproof/layer.hpp>
@@ -151,3 +154,5 @@ constexpr Status finish(Plan& plan, const Layer& layer, bool batched, const Targ
 }
 
 }  // namespace poolproof
+
+#endif

@@ -1,6 +1,9 @@
 // What poolproof says about a runtime besides its plans. `<poolproof/targets.hpp>` looks it up.
 #pragma once
 
+#include <poolproof/core/standard.hpp>
+#ifdef POOLPROOF_HAS_CXX20
+
 #include <cstdint>
 #include <span>
 #include <string_view>
@@ -88,3 +91,5 @@ struct RuntimeInfo {
 };
 
 }  // namespace poolproof
+
+#endif

@@ -1,6 +1,9 @@
 // Whose rules to follow.
 #pragma once
 
+#include <poolproof/core/standard.hpp>
+#ifdef POOLPROOF_HAS_CXX20
+
 #include <compare>
 #include <cstdint>
 #include <string_view>
@@ -28,7 +31,14 @@ enum class Framework : std::uint8_t {
   tract,           ///< tract.
   tvm,             ///< TVM's Relax front end, compiled for the CPU.
   tensorrt_rtx,    ///< TensorRT-RTX's parser and builder. Sizes only.
+  /// No row: a back end from `<poolproof/description.hpp>`, which alone makes such targets.
+  described = 255,
 };
+
+namespace detail {
+struct Runtime;
+struct TargetAccess;
+}  // namespace detail
 
 /// A release number. Parts left out stand for the newest known: `{8}` is the last 8.x.
 struct Version {
@@ -187,17 +197,30 @@ class Target {
   [[nodiscard]] constexpr bool dynamic_batch() const { return dynamic_batch_; }
   [[nodiscard]] constexpr bool dynamic_channels() const { return dynamic_channels_; }
 
+  [[nodiscard]] constexpr bool is_described() const { return described_ != nullptr; }
+
   /// Another runtime or release, for the same model and settings.
   [[nodiscard]] constexpr Target with_runtime(Framework framework, Version version = {}) const {
     Target copy = *this;
     copy.framework_ = framework;
     copy.version_ = version;
+    if (framework != Framework::described) copy.described_ = nullptr;
+    return copy;
+  }
+
+  /// The same with the runtime and release of `other`, which may be a described one.
+  [[nodiscard]] constexpr Target with_runtime(const Target& other) const {
+    Target copy = with_runtime(other.framework_, other.version_);
+    copy.described_ = other.described_;
     return copy;
   }
 
   friend constexpr bool operator==(const Target&, const Target&) = default;
 
  private:
+  friend struct detail::TargetAccess;
+
+  const detail::Runtime* described_ = nullptr;
   Framework framework_ = Framework::torch;
   Version version_;
   int opset_ = default_opset;
@@ -239,6 +262,8 @@ class Target {
       return "tvm";
     case Framework::tensorrt_rtx:
       return "tensorrt-rtx";
+    case Framework::described:
+      return "described";
   }
   return {};
 }
@@ -273,6 +298,15 @@ class Target {
 
 namespace detail {
 
+struct TargetAccess {
+  static constexpr const Runtime* runtime(const Target& target) { return target.described_; }
+  static constexpr Target make(const Runtime* described) {
+    Target target(Framework::described);
+    target.described_ = described;
+    return target;
+  }
+};
+
 /// Whether `version` is `release` or later, with a part left out counting as the newest.
 constexpr bool at_least(Version version, Version release) {
   if (version.major != release.major) {
@@ -293,3 +327,5 @@ constexpr bool names(Version version, Version release) {
 
 }  // namespace detail
 }  // namespace poolproof
+
+#endif

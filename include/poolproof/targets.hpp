@@ -1,6 +1,9 @@
 // The runtimes and targets that poolproof knows.
 #pragma once
 
+#include <poolproof/core/standard.hpp>
+#ifdef POOLPROOF_HAS_CXX20
+
 #include <algorithm>
 #include <cstddef>
 #include <optional>
@@ -114,7 +117,7 @@ namespace poolproof {
 
 /// Whether a target is known to have a standard operator that poolproof has no layer for.
 [[nodiscard]] constexpr bool has_operator(const Target& target, std::string_view op_type) {
-  return detail::runtime_of(target).has_feature(op_type, target.version());
+  return detail::runtime_of(target).has_feature(op_type, target);
 }
 
 /// The newest IR version of the models that a target loads. Nothing if no limit is known.
@@ -125,3 +128,5 @@ namespace poolproof {
 }
 
 }  // namespace poolproof
+
+#endif

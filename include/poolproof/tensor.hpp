@@ -1,6 +1,9 @@
 // A tensor that owns its elements, for tools and tests. Kernels need only views.
 #pragma once
 
+#include <poolproof/core/standard.hpp>
+#ifdef POOLPROOF_HAS_CXX20
+
 #include <algorithm>
 #include <cstddef>
 #include <cstdlib>
@@ -89,3 +92,5 @@ class Tensor {
 };
 
 }  // namespace poolproof
+
+#endif

@@ -1,6 +1,9 @@
 // Layers, shapes, targets and comparisons as text, in the words of `<poolproof/parse.hpp>`.
 #pragma once
 
+#include <poolproof/core/standard.hpp>
+#ifdef POOLPROOF_HAS_CXX20
+
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
@@ -230,3 +233,5 @@ inline std::string agreement_text(const Comparison& c) {
 }
 
 }  // namespace poolproof
+
+#endif

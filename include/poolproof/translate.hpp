@@ -1,6 +1,9 @@
 // The same layer in the other dialect.
 #pragma once
 
+#include <poolproof/core/standard.hpp>
+#ifdef POOLPROOF_HAS_CXX20
+
 #include <poolproof/layer.hpp>
 #include <poolproof/ops/translate.hpp>
 #include <poolproof/plan.hpp>
@@ -35,3 +38,5 @@ namespace poolproof {
 }
 
 }  // namespace poolproof
+
+#endif

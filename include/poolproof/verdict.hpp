@@ -1,6 +1,9 @@
 // The scales on which answers are given: how two conventions differ, and how much of that is known.
 #pragma once
 
+#include <poolproof/core/standard.hpp>
+#ifdef POOLPROOF_HAS_CXX20
+
 #include <cstdint>
 #include <string_view>
 
@@ -134,3 +137,5 @@ constexpr Scale lower_ranked(Scale a, Scale b) {
 }
 
 }  // namespace poolproof
+
+#endif

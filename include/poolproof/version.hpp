@@ -1,6 +1,9 @@
 // The library's version. The build reads it from here.
 #pragma once
 
+#include <poolproof/core/standard.hpp>
+#ifdef POOLPROOF_HAS_CXX20
+
 #include <string_view>
 
 namespace poolproof {
@@ -9,3 +12,5 @@ namespace poolproof {
 inline constexpr std::string_view library_version = "0.1.0";
 
 }  // namespace poolproof
+
+#endif

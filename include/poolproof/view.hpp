@@ -1,6 +1,9 @@
 // Non-owning views of tensors: what every back end's kernels take.
 #pragma once
 
+#include <poolproof/core/standard.hpp>
+#ifdef POOLPROOF_HAS_CXX20
+
 #include <concepts>
 #include <cstdint>
 #include <type_traits>
@@ -127,3 +130,5 @@ using ConstView = BasicView<const void>;
 using View = BasicView<void>;
 
 }  // namespace poolproof
+
+#endif

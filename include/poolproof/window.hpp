@@ -1,6 +1,9 @@
 // What one output reads.
 #pragma once
 
+#include <poolproof/core/standard.hpp>
+#ifdef POOLPROOF_HAS_CXX20
+
 #include <poolproof/dims.hpp>
 
 namespace poolproof {
@@ -28,3 +31,5 @@ struct Margins {
 };
 
 }  // namespace poolproof
+
+#endif

@@ -4,9 +4,11 @@
 #include <vector>
 
 #include <nanobind/stl/optional.h>
+#include <nanobind/stl/tuple.h>
 #include <nanobind/stl/vector.h>
 
 #include <poolproof/conformance.hpp>
+#include <poolproof/description_file.hpp>
 
 #include "conformance/internal.hpp"
 #include "suite.hpp"
@@ -22,16 +24,19 @@ using conformance::Options;
 using conformance::Outcome;
 using conformance::Report;
 
-Report run(nb::handle kernel, const std::vector<Case>& cases, Options options,
-           nb::handle progress) {
-  options.progress = progress_of(progress);
-  const auto call = [&](const Case& test_case) {
+conformance::Kernel as_kernel(nb::handle kernel) {
+  return [kernel](const Case& test_case) {
     return carrying_errors([&] {
       const nb::object answer = kernel(Case(test_case));
       return std::move(nb::cast<Answer&>(answer));
     });
   };
-  return raising_errors([&] { return conformance::run_cases(call, cases, options); });
+}
+
+Report run(nb::handle kernel, const std::vector<Case>& cases, Options options,
+           nb::handle progress) {
+  options.progress = progress_of(progress);
+  return raising_errors([&] { return conformance::run_cases(as_kernel(kernel), cases, options); });
 }
 
 std::filesystem::path path_of(const nb::bytes& name) {
@@ -206,6 +211,13 @@ void bind_conformance(nb::module_& module) {
                return conformance::grade(c, answer, promise_named(promise));
              });
   module.def("conformance_run", run, "kernel"_a, "cases"_a, "options"_a, "progress"_a.none());
+  module.def("conformance_describe",
+             [](nb::handle kernel, const std::vector<Case>& cases, const std::string& name) {
+               const conformance::Proposal found = raising_errors([&] {
+                 return conformance::propose_description(as_kernel(kernel), cases, name);
+               });
+               return std::tuple(to_json(found.description), found.asked, found.unexplained);
+             });
   module.def("conformance_shape", [](const Case& c) { return c.plan().output_shape(); });
   module.def("conformance_expected", [](const Case& c) {
     const Answer answer = conformance::reference_kernel()(c);

@@ -8,6 +8,7 @@
 #include <nanobind/stl/vector.h>
 
 #include <poolproof/attributes.hpp>
+#include <poolproof/description_file.hpp>
 #include <poolproof/parse.hpp>
 #include <poolproof/targets.hpp>
 #include <poolproof/text.hpp>
@@ -77,7 +78,8 @@ void make_value(nb::class_<T>& type) {
             if (!nb::isinstance<T>(other)) return false;
             const T& that = nb::cast<const T&>(other);
             if constexpr (std::same_as<T, Target>) {
-              if (self.with_runtime(that.framework(), that.version()) != that) return false;
+              if (self.with_runtime(that) != that || &runtime_info(self) != &runtime_info(that))
+                return false;
             }
             return to_string(self) == to_string(that);
           },
@@ -155,12 +157,13 @@ void bind_target(nb::module_& module) {
           "__init__",
           [](Target* self, std::string_view text, int opset, bool optimize,
              std::optional<std::string_view> producer) {
-            new (self) Target(parse_target(text)->with_opset(opset).with_optimize(optimize));
+            new (self) Target(read_target(text)->with_opset(opset).with_optimize(optimize));
             if (producer) *self = self->with_producer(*producer);
           },
           "text"_a, nb::kw_only(), "opset"_a = default_opset, "optimize"_a = true,
           "producer"_a.none() = nb::none(),
-          "Reads a runtime's name, and its version after `@`: `torch@2.13`. See `known_targets`.")
+          "Reads a runtime's name, and its version after `@`: `torch@2.13`. See `known_targets`. "
+          "Or a description: its name, the path of its .json file, or its text.")
       .def("__repr__",
            [](const Target& self) {
              const std::optional<std::string_view> producer = producer_of(self);
@@ -175,8 +178,9 @@ void bind_target(nb::module_& module) {
                      .attr("partial")(nb::type<Target>(), "opset"_a = self.opset(),
                                       "optimize"_a = self.optimize(),
                                       "producer"_a = producer_of(self));
-             return recipe(make, nb::make_tuple(to_string(self)));
+             return recipe(make, nb::make_tuple(target_source(self)));
            })
+      .def_prop_ro("is_described", &Target::is_described, "Whether it comes from a description.")
       .def_prop_ro(
           "framework", [](const Target& self) { return runtime_info(self).name; },
           "The name without its version.")
@@ -209,7 +213,7 @@ void bind_layers(nb::module_& module) {
   module.def("every_target", every_target, "opset"_a = default_opset, "optimize"_a = true,
              "The releases of every runtime, oldest version first.");
   module.def(
-      "parse_targets", [](std::string_view text) { return parse_targets(text).value(); }, "text"_a);
+      "parse_targets", [](std::string_view text) { return read_targets(text).value(); }, "text"_a);
   module.def("target_for_text", target_for_text, "target"_a, "text"_a);
   module.def("with_dynamic_axis", &Target::with_dynamic_axis, "target"_a, "axis"_a);
   module.def("with_dynamic_batch", &Target::with_dynamic_batch, "target"_a);

@@ -17,6 +17,17 @@ namespace poolproof::python {
 namespace {
 
 void bind_graph(nb::module_& module) {
+  nb::class_<Parameters>(module, "Parameters", "What to put in a described back end's descriptor.")
+      .def_ro("kernel", &Parameters::kernel)
+      .def_ro("strides", &Parameters::strides)
+      .def_ro("dilations", &Parameters::dilations)
+      .def_ro("padding", &Parameters::padding, "`explicit`, `same` or `valid`.")
+      .def_ro("pads_begin", &Parameters::pads_begin)
+      .def_ro("pads_end", &Parameters::pads_end)
+      .def_ro("rounding", &Parameters::rounding, "`floor` or `ceil`.")
+      .def_ro("divisor", &Parameters::divisor, "`input`, `padded` or `kernel`.")
+      .def_ro("groups", &Parameters::groups)
+      .def_ro("output_padding", &Parameters::output_padding);
   nb::class_<RewriteAttribute>(module, "RewriteAttribute")
       .def_ro("name", &RewriteAttribute::name)
       .def_ro("value", &RewriteAttribute::value);
@@ -25,6 +36,8 @@ void bind_graph(nb::module_& module) {
       .def_ro("domain", &RewriteNode::domain)
       .def_ro("inputs", &RewriteNode::inputs)
       .def_ro("outputs", &RewriteNode::outputs)
+      .def_ro("parameters", &RewriteNode::parameters)
+      .def_ro("is_folded", &RewriteNode::is_folded)
       .def_ro("attributes", &RewriteNode::attributes);
   nb::class_<RewriteConstant>(module, "RewriteConstant")
       .def_ro("name", &RewriteConstant::name)

@@ -8,7 +8,7 @@ if the layer has indices. Where `Case.needs_values` is false, a tuple of sizes w
 import operator
 import os
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from poolproof import _core
 from poolproof._answers import answer_of, call, utf8
@@ -20,9 +20,11 @@ __all__ = [
     "Case",
     "Finding",
     "Grade",
+    "Proposal",
     "Report",
     "case",
     "cases",
+    "describe",
     "expected",
     "grade",
     "parse_layers",
@@ -206,6 +208,28 @@ def run(
     else:
         chosen = cases(claim, suite_version=suite_version)
     return _core.conformance_run(lambda c: call(kernel, c), chosen, options, progress)
+
+
+class Proposal(NamedTuple):
+    """A description that is fitted to a kernel's answers.
+
+    Attributes:
+        description: The text of a description file, which `Target` also takes. Its operators are
+            layers only; add those that your converter has besides, such as Pad.
+        asked: The number of cases that it was fitted to: the small float32 ones.
+        unexplained: Those of them whose answers it does not predict.
+    """
+
+    description: str
+    asked: int
+    unexplained: list[Case]
+
+
+def describe(
+    kernel: Callable[[Case], Any], cases: Iterable[Case], name: str = "back-end"
+) -> Proposal:
+    """Proposes a description of the back end behind a kernel, which declines what it lacks."""
+    return Proposal(*_core.conformance_describe(lambda c: call(kernel, c), [*cases], utf8(name)))
 
 
 def _is_array(value: Any) -> bool:

@@ -40,6 +40,10 @@ class Rewrite:
         opset: The opset that the nodes are written for.
         inputs: `X`; for a convolution also `W`, and `B` if it has a bias.
         outputs: `Y`, and `Indices` if the layer has them.
+        parameters: For each node of `to_onnx`, what to put in a described back end's descriptor.
+            None unless it is a pool or a convolution on such a target.
+        folded: For each node, whether it reads only the weight or the bias, for the converter to
+            compute ahead.
     """
 
     def __init__(self, graph: _core.Rewrite) -> None:
@@ -54,6 +58,8 @@ class Rewrite:
         self.opset: int = graph.opset
         self.inputs: tuple[str, ...] = tuple(graph.inputs)
         self.outputs: tuple[str, ...] = tuple(graph.outputs)
+        self.parameters = tuple(node.parameters for node in graph.nodes)
+        self.folded = tuple(node.is_folded for node in graph.nodes)
 
     def __str__(self) -> str:
         return str(self._graph)

@@ -5,6 +5,7 @@
 
 #include <poolproof/conformance.hpp>
 #include <poolproof/core/checks.hpp>
+#include <poolproof/description_file.hpp>
 
 #include "cli/command.hpp"
 #include "cli/cuda_backend.hpp"
@@ -22,6 +23,7 @@ struct Options {
   std::optional<std::string> backend;
   std::optional<std::string> write;
   std::optional<std::string> grade;
+  std::optional<std::string> describe;
   bool list = false;
   std::optional<std::string> as;
   TargetOptions targets;
@@ -61,6 +63,8 @@ Status check_mode(const Options& o) {
     return Error::invalid(
         {"--grade"}, " takes the cases from the folder; --layers and --random belong to --write");
   }
+  if (o.describe && (!o.grade || o.junit))
+    return Error::invalid({"--describe"}, " needs --grade, and writes no --junit");
   if (o.seed && !o.random) return Error::invalid({"--seed"}, " is given without --random");
   return detail::check_range({"threads"}, o.threads, 1);
 }
@@ -166,8 +170,21 @@ Result<Exit> print_report(const Options& o, const Result<conformance::Report>& r
   return report->ok() ? Exit::ok : Exit::findings;
 }
 
+/// Standard output is the description file.
+Result<Exit> print_proposal(const Result<conformance::Proposal>& proposal) {
+  POOLPROOF_TRY(proposal);
+  const std::vector<conformance::Case>& missed = proposal->unexplained;
+  std::cout << to_json(proposal->description);
+  std::cerr << "It predicts " << proposal->asked - std::ssize(missed) << " of " << proposal->asked
+            << " answers" << (missed.empty() ? "" : ", but not that to " + missed.front().name())
+            << ". Add the other operators that the converter has, such as Pad and Slice.\n";
+  return missed.empty() ? Exit::ok : Exit::findings;
+}
+
 Result<Exit> run(const Options& o) {
   POOLPROOF_TRY(check_mode(o));
+  if (o.grade && o.describe)
+    return print_proposal(conformance::describe_folder(*o.grade, *o.describe));
   Result<conformance::Options> suite = suite_options(o);
   POOLPROOF_TRY(suite);
   // The bar is gone before the result is printed.
@@ -208,6 +225,8 @@ Command conform_command() {
                      {"reference", "cpu", "cuda"}},
                     {"--write", "FOLDER", "Write the cases as JSON and .npy files", &o->write},
                     {"--grade", "FOLDER", "Grade the answers in such a folder", &o->grade},
+                    {"--describe", "NAME",
+                     "With --grade, print a description that fits the answers", &o->describe},
                     {"--list", "", "Print the names of the cases", &o->list},
                     {"--as", "TARGET", "The convention that is claimed (default torch)", &o->as}},
       .run = [o] { return run(*o); }};

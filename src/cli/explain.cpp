@@ -3,6 +3,7 @@
 #include <memory>
 
 #include <poolproof/attributes.hpp>
+#include <poolproof/description_file.hpp>
 #include <poolproof/parse.hpp>
 #include <poolproof/targets.hpp>
 #include <poolproof/text.hpp>
@@ -58,14 +59,14 @@ Result<Question> read_question(const Options& o) {
 
 /// The same runtimes in the model that the options describe.
 std::vector<Target> in_model(std::vector<Target> targets, const Target& own) {
-  for (Target& target : targets) target = own.with_runtime(target.framework(), target.version());
+  for (Target& target : targets) target = own.with_runtime(target);
   return targets;
 }
 
-Result<std::vector<Target>> read_targets(const Options& o, const Target& own) {
+Result<std::vector<Target>> asked_targets(const Options& o, const Target& own) {
   std::vector<Target> targets = o.on.empty() ? known_targets() : std::vector<Target>{};
   for (const std::string& text : o.on) {
-    const Result<std::vector<Target>> named = parse_targets(text);
+    const Result<std::vector<Target>> named = read_targets(text);
     POOLPROOF_TRY(named);
     targets.insert(targets.end(), named->begin(), named->end());
   }
@@ -75,7 +76,7 @@ Result<std::vector<Target>> read_targets(const Options& o, const Target& own) {
 /// Whether the user asked for this target by its name.
 bool is_named(const Target& target, const Options& o) {
   return std::ranges::any_of(o.on, [&](const std::string& text) {
-    const Result<Target> named = parse_target(text);
+    const Result<Target> named = read_target(text);
     return named && named->framework() == target.framework();
   });
 }
@@ -107,8 +108,13 @@ Result<Answer> answer_for(const Question& q, const Target& target) {
   const bool may_need_fixing = q.exact || is_finding(answer->comparison.verdict()) ||
                                (answer->range && answer->range->node_varies());
   if (may_need_fixing && runtime_info(target).dialect == Dialect::onnx) {
-    answer->fix = rewrite(q.layer, q.input, target, {.exact = q.exact, .dtype = q.format.dtype});
+    answer->fix = rewrite(q.layer, q.input, target,
+                          {.exact = q.exact, .dtype = q.format.dtype, .bias = target.bias()});
     if (*answer->fix && !answer->fix->value().needed()) answer->fix.reset();
+  }
+  if (target.is_described() && !answer->fix && !is_finding(answer->comparison.verdict())) {
+    if (const Result<Parameters> own = parameters_for(q.layer, q.input, target))
+      answer->parameters = *own;
   }
   return answer;
 }
@@ -128,7 +134,7 @@ std::vector<Target> others_that_differ(const Question& q) {
 Result<Exit> run(const Options& o) {
   const Result<Question> question = read_question(o);
   POOLPROOF_TRY(question);
-  const Result<std::vector<Target>> targets = read_targets(o, question->own);
+  const Result<std::vector<Target>> targets = asked_targets(o, question->own);
   POOLPROOF_TRY(targets);
   const Result<ShapeRange> output = output_on(*question, question->own);
   POOLPROOF_TRY(output);
@@ -171,7 +177,8 @@ Command explain_command() {
   o->layer.add_to(command);
   command.arguments.push_back(
       {"--on", "TARGET",
-       target_names() + ", each with or without @VERSION; or all (default: the first five)",
+       target_names() + ", each with or without @VERSION; a description, as FILE.json or " +
+           shipped_names() + "; or all (default: the first five)",
        &o->on});
   o->targets.add_to(command);
   o->targets.add_producer_to(command);

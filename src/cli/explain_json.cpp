@@ -21,6 +21,30 @@ Json sizes_of(const ShapeRange& range) {
   return sizes;
 }
 
+Json json_of(const Parameters& p) {
+  return {{"kernel", json_of(p.kernel)},
+          {"strides", json_of(p.strides)},
+          {"dilations", json_of(p.dilations)},
+          {"padding", name(p.padding)},
+          {"pads_begin", json_of(p.pads_begin)},
+          {"pads_end", json_of(p.pads_end)},
+          {"rounding", name(p.rounding)},
+          {"divisor", name(p.divisor)},
+          {"groups", p.groups},
+          {"output_padding", json_of(p.output_padding)}};
+}
+
+/// One entry for each pool or convolution that the back end is to run.
+Json parameters_of(const Answer& answer) {
+  Json all = Json::array();
+  if (answer.parameters) all.push_back(json_of(*answer.parameters));
+  if (!answer.fix || !*answer.fix) return all;
+  for (const RewriteNode& node : answer.fix->value().nodes()) {
+    if (node.parameters) all.push_back(json_of(*node.parameters));
+  }
+  return all;
+}
+
 Json rewrite_of(const Answer& answer) {
   if (!answer.fix || !*answer.fix) return {};
   const Rewrite& fix = answer.fix->value();
@@ -46,6 +70,10 @@ Json entry_for(const Question& question, const Answer& answer) {
   if (const std::string_view scope = runtime_info(answer.target).scope; !scope.empty())
     entry["scope"] = scope;
   entry["rewrite"] = rewrite_of(answer);
+  if (answer.target.is_described()) {
+    entry["described"] = true;
+    entry["parameters"] = parameters_of(answer);
+  }
   if (answer.fix && !*answer.fix) entry["no_rewrite"] = answer.fix->error().message();
   if (answer.range) {
     const std::optional<Shape> smallest = answer.range->smallest_counterexample();

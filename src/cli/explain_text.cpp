@@ -32,7 +32,8 @@ std::string evidence_text(const Answer& answer) {
       return runtime_info(answer.target).kind == RuntimeKind::specification ? "documented"
                                                                             : "documented, not run";
     case Evidence::reported:
-      return "reported by users, not run";
+      return answer.target.is_described() ? "as described by the user"
+                                          : "reported by users, not run";
     case Evidence::assumed:
       break;
   }
@@ -82,6 +83,13 @@ std::string reasons_for(const Question& question, const Answer& answer) {
 }
 
 std::string fix_for(const Answer& answer) {
+  if (answer.parameters) {
+    const Operation operation = answer.comparison.expected().operation();
+    const char* op_type = operation == Operation::average_pool ? "AveragePool"
+                          : is_pooling(operation)              ? "MaxPool"
+                                                               : "Conv";
+    return wrapped("Lower it with " + to_string(*answer.parameters, op_type) + ".", 2);
+  }
   if (!answer.fix) return {};
   if (!*answer.fix)
     return wrapped(capitalised(std::string(answer.fix->error().message())) + ".", 2);

@@ -74,7 +74,7 @@ std::vector<Run<Target>> target_rows(const std::vector<Run<int>>& columns,
     entries.reserve(columns.size());
     for (const Run<int>& column : columns) entries.push_back(column.entries[i]);
     if (says_nothing(entries)) continue;
-    if (rows.empty() || rows.back().keys[0].framework() != targets[i].framework() ||
+    if (rows.empty() || &runtime_info(rows.back().keys[0]) != &runtime_info(targets[i]) ||
         rows.back().entries != entries) {
       rows.push_back({{}, entries});
     }
@@ -107,6 +107,9 @@ std::string verdict_table(const Explanation& explanation, const Shape& input) {
       continue;
     for (const Target& release : releases_of(question.own.with_runtime(runtime.framework())))
       targets.push_back(release);
+  }
+  for (const Answer& answer : explanation.answers) {
+    if (answer.target.is_described()) targets.push_back(answer.target);
   }
   if (question.layer.dialect() == Dialect::torch) std::erase(targets, question.own);
   const std::vector<Run<int>> columns = opset_columns(question, input, targets);

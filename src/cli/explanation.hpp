@@ -26,6 +26,7 @@ struct Answer {
   std::optional<ShapeRange> output{};      ///< Nothing if the target refuses every input.
   std::optional<RangeComparison> range{};  ///< Nothing for a fixed input.
   std::optional<Result<Rewrite>> fix{};    ///< Nothing unless an ONNX target needs a rewrite.
+  std::optional<Parameters> parameters{};  ///< For a described back end that needs none.
 };
 
 struct Explanation {

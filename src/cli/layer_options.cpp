@@ -1,5 +1,6 @@
 #include "cli/layer_options.hpp"
 
+#include <poolproof/description_file.hpp>
 #include <poolproof/parse.hpp>
 #include <poolproof/text.hpp>
 
@@ -21,7 +22,7 @@ void TargetOptions::add_producer_to(Command& command) {
 }
 
 Result<Target> TargetOptions::target(std::string_view text) const {
-  const Result<Target> parsed = parse_target(text);
+  const Result<Target> parsed = read_target(text);
   POOLPROOF_TRY(parsed);
   return applied_to(*parsed);
 }
@@ -74,6 +75,13 @@ std::string target_names() {
   std::string names;
   for (const Target& runtime : known_runtimes())
     names.append(names.empty() ? "" : ", ").append(runtime_info(runtime).name);
+  return names;
+}
+
+std::string shipped_names() {
+  std::string names;
+  for (const std::string& each : shipped_descriptions())
+    names.append(names.empty() ? "" : ", ").append(each);
   return names;
 }
 

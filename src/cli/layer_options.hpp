@@ -58,6 +58,9 @@ struct LayerOptions {
 [[nodiscard]] std::string example_target();
 [[nodiscard]] std::string target_names();
 
+/// Those of the descriptions that come with poolproof.
+[[nodiscard]] std::string shipped_names();
+
 /// --json.
 [[nodiscard]] Argument json_flag(bool& variable);
 

@@ -9,8 +9,8 @@ target_link_libraries(
 poolproof_configure(poolproof_conformance QUICK_BUILD)
 set_target_properties(poolproof_conformance PROPERTIES UNITY_BUILD ${POOLPROOF_UNITY_BUILD}
                                                        UNITY_BUILD_BATCH_SIZE 0)
-# The catalogues' short names would clash, and cases.cpp holds the rules.
-set_source_files_properties(cases.cpp suite_1.cpp suite_2_operators.cpp suite_2_sizes.cpp
+# The catalogues' short names would clash, and two others hold the rules.
+set_source_files_properties(cases.cpp proposal.cpp suite_1.cpp suite_2_operators.cpp suite_2_sizes.cpp
                             PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 # These go over every element of every case.
 set_source_files_properties(

@@ -23,8 +23,7 @@ void mirror_same_padding(Recipe& r) {
 const std::vector<AttributeFault>& all_attribute_faults() {
   static const std::vector<AttributeFault> all = {
       {suspect_for(Cause::ceil_mode_ignored), [](Recipe& r) { r.ceil_mode = 0; }},
-      {{"ceil_mode_always", "rounds output sizes up without ceil_mode"},
-       [](Recipe& r) { r.ceil_mode = 1; }},
+      {suspect_for(Cause::ceil_mode_always), [](Recipe& r) { r.ceil_mode = 1; }},
       {suspect_for(Cause::count_include_pad_ignored),
        [](Recipe& r) { r.count_include_pad = false; }},
       {{"padding_always_counted", "always counts padding toward the divisor"},

@@ -135,6 +135,20 @@ Result<Answer> read_answer(const fs::path& folder, const Case& c) {
   return Answer(*std::move(values), *std::move(indices));
 }
 
+Kernel answers_in(const fs::path& folder) {
+  return [folder](const Case& c) {
+    Result<Answer> answer = read_answer(folder / c.name(), c);
+    return answer ? *std::move(answer) : Answer::error(std::string(answer.error().message()));
+  };
+}
+
+Result<internal::Manifest> read_manifest(const fs::path& folder) {
+  const fs::path path = folder / "suite.json";
+  const Result<std::string> text = support::read_file(path, largest_suite_file);
+  POOLPROOF_TRY(text);
+  return internal::parse_suite(*text, path);
+}
+
 }  // namespace
 
 Result<Index> write_folder(const fs::path& folder, const Target& claim, const Options& options) {
@@ -165,22 +179,21 @@ Result<Index> write_cases(const fs::path& folder, const std::vector<Case>& all,
   return write_selection(folder, *selection, *claim, effective);
 }
 
+Result<Proposal> describe_folder(const fs::path& folder, const std::string& name) {
+  const Result<internal::Manifest> manifest = read_manifest(folder);
+  POOLPROOF_TRY(manifest);
+  return propose_description(answers_in(folder), manifest->cases, name);
+}
+
 Result<Report> grade_folder(const fs::path& folder, const Options& options) {
-  const fs::path path = folder / "suite.json";
-  const Result<std::string> text = support::read_file(path, largest_suite_file);
-  POOLPROOF_TRY(text);
-  const Result<internal::Manifest> manifest = internal::parse_suite(*text, path);
+  const Result<internal::Manifest> manifest = read_manifest(folder);
   POOLPROOF_TRY(manifest);
   const Result<std::vector<Case>> selection = select(manifest->cases, options);
   POOLPROOF_TRY(selection);
   Options effective = options;
   effective.suite_version = manifest->suite_version;
   effective.shrink = effective.isolate = false;
-  const Kernel from_files = [&](const Case& c) {
-    Result<Answer> answer = read_answer(folder / c.name(), c);
-    return answer ? *std::move(answer) : Answer::error(std::string(answer.error().message()));
-  };
-  return internal::run_selection(from_files, *selection, manifest->claim, effective);
+  return internal::run_selection(answers_in(folder), *selection, manifest->claim, effective);
 }
 
 }  // namespace poolproof::conformance

@@ -32,21 +32,6 @@ Result<Cells> read_cells(std::string_view role, const Tensor& tensor, const Answ
   return flat ? cells_of(tensor.view(), shape, format.layout) : cells_of(tensor);
 }
 
-Result<Output> read_output(const CaseData& c, const Answer& answer) {
-  Output output{Access::shape(answer)};
-  if (!has_values(c.promise)) return output;
-  const Format format = c.recipe.format;
-  Result<Cells> values = read_cells("values", Access::values(answer), answer, format);
-  POOLPROOF_TRY(values);
-  output.values = *std::move(values);
-  if (!c.plan.has_indices()) return output;
-  Result<Cells> indices =
-      read_cells("indices", Access::indices(answer), answer, {DType::int64, format.layout});
-  POOLPROOF_TRY(indices);
-  output.indices = *std::move(indices);
-  return output;
-}
-
 /// The specification says nothing of the sign of zero, or of which of several maxima is reported.
 Strictness strictness_of(const CaseData& c) {
   const bool exact =
@@ -129,6 +114,21 @@ Assessment assess_output(const CaseData& c, const Output& output) {
 }
 
 }  // namespace
+
+Result<Output> read_output(const CaseData& c, const Answer& answer) {
+  Output output{Access::shape(answer)};
+  if (!has_values(c.promise)) return output;
+  const Format format = c.recipe.format;
+  Result<Cells> values = read_cells("values", Access::values(answer), answer, format);
+  POOLPROOF_TRY(values);
+  output.values = *std::move(values);
+  if (!c.plan.has_indices()) return output;
+  Result<Cells> indices =
+      read_cells("indices", Access::indices(answer), answer, {DType::int64, format.layout});
+  POOLPROOF_TRY(indices);
+  output.indices = *std::move(indices);
+  return output;
+}
 
 Grade Assessment::grade(const Case& test_case) const {
   Grade made = Access::make_grade(test_case, outcome, message);

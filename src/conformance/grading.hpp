@@ -22,4 +22,7 @@ struct Assessment {
 
 [[nodiscard]] Assessment assess(const CaseData& test_case, const Answer& answer);
 
+/// An answer that has a shape, as cells. It fails if the answer is malformed.
+[[nodiscard]] Result<Output> read_output(const CaseData& c, const Answer& answer);
+
 }  // namespace poolproof::conformance::internal

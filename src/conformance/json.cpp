@@ -5,6 +5,7 @@
 #include <map>
 
 #include <poolproof/attributes.hpp>
+#include <poolproof/description_file.hpp>
 #include <poolproof/version.hpp>
 
 #include "conformance/internal.hpp"
@@ -67,6 +68,7 @@ Json header(const Target& claim, int suite_version) {
   json["suite_version"] = suite_version == own_cases ? Json() : Json(suite_version);
   json["poolproof"] = library_version;
   json["target"] = target_text(claim);
+  if (claim.is_described()) json["description"] = Json::parse(target_source(claim));
   json["opset"] = claim.opset();
   json["optimize"] = claim.optimize();
   return json;
@@ -128,7 +130,10 @@ Result<Manifest> parse_header(const Json& json, const std::filesystem::path& pat
   const Json& optimize = member(json, "optimize");
   if (!name.is_string()) return bad("needs a string for \"target\"");
   if (!optimize.is_boolean()) return bad("needs true or false for \"optimize\"");
-  const Result<Target> target = target_named(name.get_ref<const std::string&>());
+  const Result<Target> target =
+      json.contains("description")
+          ? parse_description(support::json_text(member(json, "description")))
+          : target_named(name.get_ref<const std::string&>());
   if (!target) return bad("is wrong: " + std::string(target.error().message()));
   return Manifest{
       target->with_opset(member(json, "opset").get<int>()).with_optimize(optimize.get<bool>()),

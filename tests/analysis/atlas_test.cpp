@@ -90,7 +90,8 @@ TEST_CASE("the conformance suite has a case for every cause in the atlas") {
     // Suite version 1 is fixed, and has none of these.
     const Operation operation = divergence.example.layer.operation();
     if (operation == Operation::lp_pool || operation == Operation::max_unpool ||
-        divergence.example.layer.is_quantized() || divergence.cause == Cause::window_too_large)
+        divergence.example.layer.is_quantized() || divergence.cause == Cause::window_too_large ||
+        divergence.cause == Cause::ceil_mode_always)
       continue;
     const Target claim = divergence.example.expected.with_opset(divergence.example.actual.opset());
     if (std::find(claims.begin(), claims.end(), claim) == claims.end()) {

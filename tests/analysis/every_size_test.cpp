@@ -8,6 +8,7 @@
 #include <poolproof/every_size.hpp>
 #include <poolproof/text.hpp>
 
+#include "analysis/random_descriptions.hpp"
 #include "analysis/random_layers.hpp"
 #include "analysis/stated_condition.hpp"
 #include "support/catch.hpp"
@@ -222,6 +223,19 @@ TEST_CASE("each release of each runtime agrees with brute force, on any batch an
       check_against_brute_force(q, range, tally);
     }
   }
+}
+
+TEST_CASE("described back ends agree with brute force") {
+  RandomLayers random(7);
+  Tally tally;
+  while (tally.answered < 3000) {
+    const int rank = static_cast<int>(random.between(1, 2));
+    Question q = random.question(rank);
+    q.format = {};
+    q.actual = testing::random_back_end(random).with_opset(q.actual.opset());
+    check_against_brute_force(q, up_to_300(random, q.layer, rank, 4), tally);
+  }
+  CHECK(tally.sometimes > 300);
 }
 
 TEST_CASE("Lp pooling and unpooling agree with brute force") {

@@ -40,7 +40,7 @@ constexpr SizeDependence size_dependence(const Node& node, const Target& /*targe
   return {.lengths = node.opset < 19 ? Dims{longest_rounded_axis} : Dims{}};
 }
 
-constexpr bool has_feature(std::string_view feature, Version /*version*/) {
+constexpr bool has_feature(std::string_view feature, const Target& /*target*/) {
   return feature != "Where";
 }
 

@@ -109,7 +109,7 @@ class RuntimesTest(CommandTest):
     def test_a_runtime_without_rules_gets_no_suggestion(self):
         ask = ["explain", CEIL_PAD, "--input", "1x1x4x4", "--on"]
         others = "onnxruntime-gpu ort-cuda onnxruntime:cuda@1.23 CUDAExecutionProvider openvino-gpu"
-        for name in (*others.split(), "coreml", "tflite", "tnn", "rknn", "onednn"):
+        for name in (*others.split(), "coreml", "tflite", "tnn", "rknn", "webnn"):
             message = self.call(*ask, name, status=2).stderr
             self.assertIn("no rules", message)
             self.assertIn("conformance suite", message)

@@ -1,7 +1,7 @@
 poolproof_add_test(
   conformance_suite
-  SOURCES diff_test.cpp folder_test.cpp gate_test.cpp mutation_test.cpp naive.cpp
-          own_cases_test.cpp suite_test.cpp wrong_kernels_test.cpp
+  SOURCES description_test.cpp diff_test.cpp folder_test.cpp gate_test.cpp mutation_test.cpp
+          naive.cpp own_cases_test.cpp suite_test.cpp wrong_kernels_test.cpp
   LIBRARIES poolproof::conformance)
 set_target_properties(conformance_suite_test PROPERTIES UNITY_BUILD ${POOLPROOF_UNITY_BUILD})
 set_source_files_properties(naive.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

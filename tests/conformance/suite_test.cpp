@@ -138,9 +138,10 @@ TEST_CASE("the cases reach every cause") {
       }
     }
   }
-  // No convention has these: two stand for differences without a name, and the last is the
-  // mistake of one of the wrong kernels.
-  for (const Cause cause : {Cause::other_windows, Cause::other_divisor, Cause::adaptive_windows}) {
+  // No convention has these: two stand for differences without a name, and the others are
+  // mistakes of the wrong kernels.
+  for (const Cause cause : {Cause::other_windows, Cause::other_divisor, Cause::adaptive_windows,
+                            Cause::ceil_mode_always}) {
     missed.erase(name(cause));
   }
   // It takes a window of 100,000 cells.

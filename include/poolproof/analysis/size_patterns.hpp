@@ -36,6 +36,7 @@ struct Thresholds {
   Index few_images = 0;
   Index few_channels = 0;
   bool short_inputs = false;
+  bool remainders = false;
 
   void add(const Target& target, Node node) {
     node.opset = target.opset();
@@ -69,6 +70,7 @@ struct Thresholds {
     few_images = max(few_images, more.few_images);
     few_channels = max(few_channels, more.few_channels);
     short_inputs = short_inputs || more.short_inputs;
+    remainders = remainders || more.remainders;
   }
 
   /// The number of `rows` limits that apply to a slide and that it is past.
@@ -168,7 +170,8 @@ inline SizePattern sliding_pattern(const Layer& layer, const Node& node, int i,
   }
   const bool fixed_divisor =
       layer.is<torch::AvgPool>() && layer.as<torch::AvgPool>().divisor_override.has_value();
-  if (all_equal(node.pads, 0) && !node.has_auto_pad() && slide.dilation == 1 && !fixed_divisor) {
+  if (all_equal(node.pads, 0) && !node.has_auto_pad() && slide.dilation == 1 && !fixed_divisor &&
+      !thresholds.remainders) {
     if (thresholds.short_inputs) exact.first = max(exact.first, settled);
     pattern.key = [slide, exact, thresholds](Index size) {
       if (size < exact.first || size > exact.last) return -1 - size;

@@ -18,8 +18,7 @@ constexpr Index ceil_div(Index a, Index b) { return a / b + (a % b > 0 ? 1 : 0);
 
 /// Whether a * b stays within max_extent. Requires a, b >= 0.
 constexpr bool product_fits(Index a, Index b) {
-  Index product = 0;
-  return !__builtin_mul_overflow(a, b, &product) && product <= max_extent;
+  return !product_overflows(a, b) && a * b <= max_extent;
 }
 
 /// The distance that a kernel spans, first and last tap included.

@@ -47,7 +47,7 @@ constexpr Status resolve_output_size(Dims& output_size, const Shape& input) {
   }
   POOLPROOF_TRY(per_axis("output_size", output_size, rank, 0));
   for (int i = 0; i < rank; ++i) {
-    if (Index product = 0; __builtin_mul_overflow(output_size[i], input[i + 2], &product)) {
+    if (product_overflows(output_size[i], input[i + 2])) {
       return unsupported({"output_size", i}, " is ", output_size[i], " on an input of ",
                          input[i + 2], ", whose product overflows ", Index{INT64_MAX});
     }

@@ -11,6 +11,7 @@
 #include <utility>
 #include <vector>
 
+#include <poolproof/onnx_types.hpp>
 #include <poolproof/rewrite_types.hpp>
 #include <poolproof/rewrites/operators.hpp>
 
@@ -30,27 +31,6 @@ inline Integers sequence(Index first, Index count, Index step = 1) {
   Integers values;
   for (Index i = 0; i < count; ++i) values.push_back(first + i * step);
   return values;
-}
-
-/// The value of TensorProto.DataType.
-constexpr Index tensor_proto_type(DType dtype) {
-  switch (dtype) {
-    case DType::float32:
-      return 1;
-    case DType::float64:
-      return 11;
-    case DType::float16:
-      return 10;
-    case DType::bfloat16:
-      return 16;
-    case DType::int64:
-      return 7;
-    case DType::int8:
-      return 3;
-    case DType::uint8:
-      return 2;
-  }
-  return 0;
 }
 
 /// A tensor of the graph under construction.
@@ -77,7 +57,35 @@ class Builder {
   void require(const Status& status) {
     if (status_ && !status) status_ = status;
   }
-  void require_feature(std::string_view feature) { require(check_feature(feature, targets_)); }
+  void require_feature(std::string_view feature) {
+    if (!folding_) require(check_feature(feature, targets_));
+  }
+
+  [[nodiscard]] const Targets& targets() const { return targets_; }
+
+  /// Whether the nodes that follow are `RewriteNode::is_folded`.
+  void set_folding(bool folding) { folding_ = folding; }
+
+  /// Adds the nodes of another rewrite for the same targets, and returns its first output.
+  Value splice(const Rewrite& part, const std::vector<Value>& inputs) {
+    std::vector<std::pair<std::string, std::string>> names;
+    names.reserve(inputs.size());
+    for (std::size_t i = 0; i < inputs.size(); ++i)
+      names.emplace_back(part.inputs()[i], inputs[i].name);
+    for (const RewriteConstant& each : part.constants())
+      names.emplace_back(each.name, constant(each).name);
+    const auto ours = [&](const std::string& name) {
+      return std::ranges::find(names, name, &std::pair<std::string, std::string>::first)->second;
+    };
+    for (RewriteNode each : part.nodes()) {
+      std::ranges::transform(each.inputs, each.inputs.begin(), ours);
+      names.emplace_back(each.outputs[0], next_name());
+      each.outputs = {names.back().second};
+      graph_.nodes_.push_back(std::move(each));
+    }
+    graph_.cost_ += part.cost() * inputs[0].size;
+    return {ours(part.outputs()[0]), inputs[0].size};
+  }
 
   Value input(const std::string& name, double size) {
     graph_.inputs_.push_back(name);
@@ -111,8 +119,9 @@ class Builder {
       added.inputs.push_back(value.name);
       largest = std::max(largest, value.size);
     }
-    const Value output = {"t" + std::to_string(graph_.nodes_.size() + 1), largest * growth};
+    const Value output = {next_name(), largest * growth};
     added.outputs = {output.name};
+    added.is_folded = folding_;
     graph_.nodes_.push_back(std::move(added));
     graph_.cost_ += cost_of(op_type, largest, output.size);
     peak_ = std::max(peak_, output.size);
@@ -122,15 +131,17 @@ class Builder {
   /// Moves the latest node out of ONNX's own domain.
   void set_domain(std::string_view domain) { graph_.nodes_.back().domain = domain; }
 
+  void set_parameters(const Parameters& parameters) {
+    graph_.nodes_.back().parameters = parameters;
+  }
+
   /// Gives the latest node a second output of the same size as its first.
   Value second_output(const Value& first) {
     graph_.nodes_.back().outputs.push_back(first.name + "_indices");
     return {graph_.nodes_.back().outputs.back(), first.size};
   }
 
-  Value cast(const Value& x, DType to) {
-    return node("Cast", {x}, {{"to", tensor_proto_type(to)}});
-  }
+  Value cast(const Value& x, DType to) { return node("Cast", {x}, {{"to", Index{onnx_type(to)}}}); }
 
   /// `pads` has the begins of all axes, then the ends. The new cells hold 0 or -infinity, or
   /// the lowest float32 for a target that cannot take that.
@@ -197,6 +208,10 @@ class Builder {
   }
 
  private:
+  [[nodiscard]] std::string next_name() const {
+    return "t" + std::to_string(graph_.nodes_.size() + 1);
+  }
+
   static double cost_of(std::string_view op_type, double read, double written) {
     for (const std::string_view view : {"Reshape", "Shape", "Squeeze", "Unsqueeze"}) {
       if (op_type == view) return 0;
@@ -243,6 +258,7 @@ class Builder {
   Status status_;
   Index stored_ = 0;
   double peak_ = 0;
+  bool folding_ = false;
 };
 
 }  // namespace poolproof::detail::rewrites

@@ -11,6 +11,7 @@
 #include <poolproof/rewrites/pad_fusion.hpp>
 #include <poolproof/rewrites/quantized.hpp>
 #include <poolproof/rewrites/scatter.hpp>
+#include <poolproof/rewrites/simpler_layers.hpp>
 #include <poolproof/rewrites/whole_windows.hpp>
 #include <poolproof/text.hpp>
 
@@ -59,7 +60,7 @@ inline Result<Rewrite> plain(const Problem& problem, const Layer& node) {
   const Dims& zero_pad = problem.options.zero_pad;
   if (!zero_pad.empty()) draft.x = draft.graph.pad(draft.x, pads_for_all_axes(zero_pad));
   std::vector<Value> results =
-      add_layer(draft.graph, node, node_inputs(draft, problem), problem.growth());
+      add_layer(draft.graph, node, problem.input, node_inputs(draft, problem), problem.growth());
   number_indices_as_layer(draft, problem, results);
   return draft.finish(results, "plain", "The plain node is already right.",
                       plain_exactness(problem, node));
@@ -121,6 +122,7 @@ inline Status check_target_takes_rewrites(const Target& target, const Problem& p
     return no_rewrite("opset", "the opset is ", target.opset(), ", but rewrites need at least ",
                       oldest_opset);
   }
+  if (target.is_described()) return {};
   const Result<Plan> probe = plan(onnx::GlobalAveragePool{}, {1, 1, 1}, target);
   if (!probe) return no_rewrite("opset", probe.error().message());
   return {};
@@ -155,6 +157,23 @@ inline Result<Rewrite> quantized_pooling(const Problem& problem) {
   return pooling(*real);
 }
 
+inline Result<Rewrite> whole_layer(const Problem& problem) {
+  switch (problem.layer.operation()) {
+    case Operation::conv:
+    case Operation::conv_transpose:
+      if (problem.options.exact) POOLPROOF_TRY(check_bits_are_reachable(problem));
+      return convolution(problem);
+    case Operation::lp_pool:
+      return lp_pooling(problem);
+    case Operation::max_unpool:
+      return scatter(problem);
+    case Operation::average_pool:
+    case Operation::max_pool:
+      break;
+  }
+  return problem.layer.is_quantized() ? quantized_pooling(problem) : pooling(problem);
+}
+
 inline Result<Rewrite> solve(const Problem& problem) {
   const RewriteOptions& options = problem.options;
   // No model holds a node for adaptive max pooling, so there is none to leave as it is.
@@ -174,20 +193,10 @@ inline Result<Rewrite> solve(const Problem& problem) {
       element_count(problem.expected.front().output_shape()) == 0) {
     return no_rewrite("input", "the input or the output is empty");
   }
-  switch (problem.layer.operation()) {
-    case Operation::conv:
-    case Operation::conv_transpose:
-      if (options.exact) POOLPROOF_TRY(check_bits_are_reachable(problem));
-      return convolution(problem);
-    case Operation::lp_pool:
-      return lp_pooling(problem);
-    case Operation::max_unpool:
-      return scatter(problem);
-    case Operation::average_pool:
-    case Operation::max_pool:
-      break;
-  }
-  return problem.layer.is_quantized() ? quantized_pooling(problem) : pooling(problem);
+  const std::optional<Result<Rewrite>> assembled = from_simpler_layers(problem);
+  if (assembled && *assembled) return *assembled;
+  const Result<Rewrite> whole = whole_layer(problem);
+  return whole || !assembled ? whole : *assembled;
 }
 
 inline Result<Rewrite> solve(const Layer& layer, const ShapeRange& input, const Targets& targets,

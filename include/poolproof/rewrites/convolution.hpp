@@ -58,19 +58,21 @@ class InnerConvolution {
     node_.pads = {pads[0], 0, pads[1], 0};
   }
 
-  [[nodiscard]] Status check(ShapeRange input, bool keeps_bias = true) const {
+  /// Comes before `add_to`.
+  [[nodiscard]] Status check(const ShapeRange& input, bool keeps_bias = true) {
+    input_ = input;
     if (as_2d_) {
-      input.min.push_back(1);
-      input.max.push_back(1);
+      input_.min.push_back(1);
+      input_.max.push_back(1);
     }
     Targets targets = problem_->targets;
     for (Target& target : targets) target = target.with_bias(target.bias() && keeps_bias);
-    return check_inner_node(node_, input, targets, problem_->options.dtype);
+    return check_inner_node(node_, input_, targets, problem_->options.dtype);
   }
 
   Value add_to(Builder& graph, std::vector<Value> inputs) const {
     for (std::size_t i = 0; as_2d_ && i < 2; ++i) inputs[i] = graph.unsqueeze(inputs[i], {3});
-    Value y = add_layer(graph, node_, inputs, problem_->growth())[0];
+    Value y = add_layer(graph, node_, input_, inputs, problem_->growth())[0];
     if (!as_2d_) return y;
     if (problem_->is_dynamic(0)) graph.require_feature("Unsqueeze of a dynamic batch");
     if (problem_->is_dynamic(2)) graph.require_feature("Reshape of dynamic sizes");
@@ -88,6 +90,7 @@ class InnerConvolution {
 
  private:
   Convolution node_;
+  ShapeRange input_;
   const Problem* problem_;
   bool as_2d_;
 };
@@ -95,7 +98,7 @@ class InnerConvolution {
 template <class Convolution>
 Result<Rewrite> padded_convolution(const Problem& problem, const Dims& margins, bool as_2d,
                                    const char* description) {
-  const InnerConvolution<Convolution> node(problem, margins, as_2d);
+  InnerConvolution<Convolution> node(problem, margins, as_2d);
   POOLPROOF_TRY(node.check(problem.input));
   Draft draft(problem, false);
   const Value y = node.add_to(draft.graph, node_inputs(draft, problem));
@@ -103,7 +106,7 @@ Result<Rewrite> padded_convolution(const Problem& problem, const Dims& margins, 
 }
 
 inline Result<Rewrite> padded_input(const Problem& problem, const Dims& margins, bool as_2d) {
-  const InnerConvolution<onnx::Conv> node(problem, Dims::repeat(margins.size(), 0), as_2d);
+  InnerConvolution<onnx::Conv> node(problem, Dims::repeat(margins.size(), 0), as_2d);
   POOLPROOF_TRY(node.check(padded(problem.input, margins)));
   Draft draft(problem, false);
   draft.x = add_border(draft.graph, draft.x, margins);
@@ -116,7 +119,7 @@ inline Result<Rewrite> padded_input(const Problem& problem, const Dims& margins,
 /// cell too long and the Slice ends the same way on every axis, so no later pool finds a bare Pad.
 inline Result<Rewrite> extended_output(const Problem& problem, const Dims& margins, bool as_2d) {
   const int rank = problem.rank();
-  const InnerConvolution<onnx::ConvTranspose> node(problem, Dims::repeat(2 * rank, 0), as_2d);
+  InnerConvolution<onnx::ConvTranspose> node(problem, Dims::repeat(2 * rank, 0), as_2d);
   POOLPROOF_TRY(node.check(problem.input, false));
   Draft draft(problem, false);
   Builder& graph = draft.graph;

@@ -6,6 +6,7 @@
 #include <utility>
 #include <vector>
 
+#include <poolproof/rewrites/inner_pool.hpp>
 #include <poolproof/rewrites/nan_guard.hpp>
 #include <poolproof/rewrites/pool_geometry.hpp>
 
@@ -77,16 +78,16 @@ inline Result<Rewrite> floor_max_pool(const Problem& problem, const PoolGeometry
   const bool widen =
       guarded || may_lose_indices(problem) || problem.options.dtype == DType::bfloat16;
   Draft draft(problem, widen);
-  POOLPROOF_TRY(
-      check_inner_node(node, padded(problem.input, border), problem.targets, draft.graph.dtype()));
+  const auto inner = InnerPool<onnx::MaxPool>::make(node, padded(problem.input, border),
+                                                    problem.targets, draft.graph.dtype());
+  POOLPROOF_TRY(inner);
   draft.restore_zero_pad();
 
   const std::string description =
       real_pads ? "The padding is made real cells that cannot win, for a MaxPool without pads"
-                : "MaxPool in floor mode, with pads that give the same windows";
+                : inner->description();
   const auto pool = [&](const Value& x) {
-    return add_layer(draft.graph, node, {add_border(draft.graph, x, border, true)},
-                     shrink(geometry));
+    return inner->add_to(draft.graph, add_border(draft.graph, x, border, true), shrink(geometry));
   };
   if (!node.indices) {
     return finish_maximum(draft, guarded, real_pads ? "padded_input" : "explicit_pads", description,
@@ -200,17 +201,18 @@ inline Result<Rewrite> floor_average_pool(const Problem& problem, const PoolGeom
 
   Draft draft(problem, !scales->empty() || problem.options.dtype == DType::bfloat16);
   Builder& graph = draft.graph;
-  POOLPROOF_TRY(
-      check_inner_node(node, padded(problem.input, border), problem.targets, graph.dtype()));
+  const auto inner = InnerPool<onnx::AveragePool>::make(node, padded(problem.input, border),
+                                                        problem.targets, graph.dtype());
+  POOLPROOF_TRY(inner);
   draft.restore_zero_pad();
-  Value y = add_layer(graph, node, {add_border(graph, draft.x, border)}, shrink(geometry))[0];
+  Value y = inner->add_to(graph, add_border(graph, draft.x, border), shrink(geometry))[0];
   for (const Scale& scale : *scales) {
     y = graph.node("Mul", {y, graph.reals(scale.shape, scale.factors)});
   }
 
   const bool exact = scales->empty() && keeps_bits(problem, node, border, graph.dtype());
   const Exactness exactness = exact ? Exactness::bit_identical : Exactness::rounding;
-  const std::string pool = "AveragePool in floor mode, with pads that give the same windows";
+  const std::string pool = inner->description();
   const std::string ending = scales->empty() ? "." : ", then a factor that corrects the divisor.";
   if (counting == Counting::no_pads) {
     return draft.finish({y}, "padded_input",

@@ -79,13 +79,18 @@ inline Status check_inner_node(const Layer& node, ShapeRange range, const Target
     range.min[i] = 1;
     range.max[i] = max(range.max[i], max_dynamic_extent);
   }
+  const bool portable = !are_described(targets);
   Result<Cause> cause =
-      find_fault(node, range, defining_target(Dialect::torch), targets, dtype, true);
+      find_fault(node, range, defining_target(Dialect::torch), targets, dtype, portable);
   if (!cause)
-    cause =
-        find_fault(node, range, own_target(node, targets.front().opset()), targets, dtype, true);
+    cause = find_fault(node, range, own_target(node, targets.front().opset()), targets, dtype,
+                       portable);
   if (!cause) return no_rewrite("layer", cause.error().message());
   if (*cause == Cause::none) return {};
+  for (const Target& target : targets) {
+    const Result<Plan> own = plan(node, range.min, target, {dtype});
+    if (!own && target.is_described()) return no_rewrite("layer", own.error().message());
+  }
   return no_rewrite("layer", "even a node with explicit pads goes wrong. ", describe(*cause));
 }
 

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include <poolproof/attributes.hpp>
+#include <poolproof/description.hpp>
 #include <poolproof/rewrites/scales.hpp>
 
 namespace poolproof::detail::rewrites {
@@ -26,6 +27,7 @@ inline Integers pads_for_all_axes(const Dims& pads) {
 /// follows, so this pads one cell more and slices it off again.
 inline Value add_border(Builder& graph, const Value& x, Dims pads, bool minus_infinity = false) {
   if (all_equal(pads, 0)) return x;
+  if (are_described(graph.targets())) return graph.pad(x, pads_for_all_axes(pads), minus_infinity);
   ++pads[pads.size() - 1];
   return graph.slice(graph.pad(x, pads_for_all_axes(pads), minus_infinity), {0}, {-1},
                      {pads.size() / 2 + 1});
@@ -71,14 +73,14 @@ inline Attributes attributes_to_write(Layer layer, int opset) {
 }
 
 /// Writes an ONNX layer, and returns its outputs.
-inline std::vector<Value> add_layer(Builder& graph, Layer layer, std::vector<Value> inputs,
-                                    double growth) {
+inline std::vector<Value> add_layer(Builder& graph, Layer layer, const ShapeRange& input,
+                                    std::vector<Value> inputs, double growth) {
   const auto [pool, quantization] = parts_of(layer);
   const Scales scales{quantization, graph.dtype()};
   const QuantizedForm form = LayerAccess::info(layer).quantized;
   if (form == QuantizedForm::qdq) {
     const Value real = dequantize(graph, inputs[0], scales.of_input(graph));
-    const Value y = add_layer(graph, pool, {real}, growth)[0];
+    const Value y = add_layer(graph, pool, input, {real}, growth)[0];
     return {quantize(graph, y, scales.of_output(graph))};
   }
   if (form == QuantizedForm::qlinear) {
@@ -92,6 +94,12 @@ inline std::vector<Value> add_layer(Builder& graph, Layer layer, std::vector<Val
   const Value y =
       graph.node(layer_name(layer), inputs, attributes_to_write(layer, graph.opset()), growth);
   if (form == QuantizedForm::qlinear) graph.set_domain(qlinear_domain);
+  const auto described = std::ranges::find_if(graph.targets(), &Target::is_described);
+  if (described != graph.targets().end()) {
+    const Result<Parameters> parameters = parameters_for(layer, input, *described);
+    if (parameters) graph.set_parameters(*parameters);
+    graph.require(parameters ? Status() : no_rewrite("layer", parameters.error().message()));
+  }
   if (has_indices(layer)) return {y, graph.second_output(y)};
   return {y};
 }

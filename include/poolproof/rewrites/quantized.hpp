@@ -45,7 +45,8 @@ inline Result<Rewrite> quantized_floor_pool(const Problem& problem, const PoolGe
   }
   Draft draft(problem, false);
   const Value x = pad_quantized(draft.graph, draft.x, border, scales, as_qdq);
-  const std::vector<Value> results = add_layer(draft.graph, node, {x}, shrink(geometry));
+  const std::vector<Value> results =
+      add_layer(draft.graph, node, padded(problem.input, border), {x}, shrink(geometry));
   if (all_equal(border, 0)) {
     return draft.finish(
         results, "explicit_pads",

@@ -50,6 +50,8 @@ struct SizeDependence {
   Index few_channels = 0;
   /// They tell apart sizes that leave the last window alike, even in a layer without padding.
   bool short_inputs = false;
+  /// They tell apart every remainder of the stride, likewise.
+  bool remainders = false;
 };
 
 /// The node that an optimiser makes of a zero Pad and the pool behind it, if it fuses them.
@@ -78,7 +80,7 @@ struct Runtime {
                                     const Target&) = must_be_given<decltype(size_dependence)>();
 
   /// Whether a rewrite may use an entry of `rewrites::features` on it.
-  bool (*has_feature)(std::string_view, Version) = must_be_given<decltype(has_feature)>();
+  bool (*has_feature)(std::string_view, const Target&) = must_be_given<decltype(has_feature)>();
   /// Whether its CumSum is known to add from left to right, which exact rewrites rely on.
   bool adds_in_order = must_be_given<bool>();
   /// Null if it fuses no Pad into a pool.
@@ -118,7 +120,9 @@ constexpr Evidence measured_if_among(std::span<const Version> recorded, Version 
 constexpr SizeDependence formulas_only(const Node& /*node*/, const Target& /*target*/) {
   return {};
 }
-constexpr bool every_feature(std::string_view /*feature*/, Version /*version*/) { return true; }
-constexpr bool no_feature(std::string_view /*feature*/, Version /*version*/) { return false; }
+constexpr bool every_feature(std::string_view /*feature*/, const Target& /*target*/) {
+  return true;
+}
+constexpr bool no_feature(std::string_view /*feature*/, const Target& /*target*/) { return false; }
 
 }  // namespace poolproof::detail

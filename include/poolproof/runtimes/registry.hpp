@@ -40,13 +40,14 @@ inline constexpr const Runtime* registry[] = {
 
 /// Runtimes without rules here, whose names could pass for slips of the pen.
 inline constexpr std::string_view unmodelled_runtimes[] = {
-    "armnn",      "cann",   "cudnn",  "dnnl",   "mlx", "mps",    "nnapi",
-    "onednn",     "opencl", "opengl", "openvx", "qnn", "rknn",   "snpe",
-    "tensorflow", "tf",     "tfjs",   "tflite", "tnn", "triton", "webnn"};
+    "armnn", "cann", "cudnn", "dnnl",       "mlx", "mps",  "nnapi",  "opencl", "opengl", "openvx",
+    "qnn",   "rknn", "snpe",  "tensorflow", "tf",  "tfjs", "tflite", "tnn",    "triton", "webnn"};
 
-constexpr const Runtime& runtime_of(Framework framework) {
-  return *registry[static_cast<std::size_t>(framework)];
+constexpr const Runtime& runtime_of(const Target& target) {
+  if (target.is_described()) return *TargetAccess::runtime(target);
+  // Without its description, a back end is taken to follow the text.
+  if (target.framework() == Framework::described) return onnx_rules::descriptor;
+  return *registry[static_cast<std::size_t>(target.framework())];
 }
-constexpr const Runtime& runtime_of(const Target& target) { return runtime_of(target.framework()); }
 
 }  // namespace poolproof::detail

@@ -69,7 +69,7 @@ template <std::size_t Count>
 constexpr std::array<Field, Count + 4> with_scales(const std::array<Field, Count>& own,
                                                    onnx::Quantization& q) {
   std::array<Field, Count + 4> all{};
-  for (std::size_t i = 0; i < Count; ++i) all[i] = own[i];
+  for (std::size_t i = 0; i != Count; ++i) all[i] = own[i];
   all[Count] = {"x_scale", &q.x_scale, Field::operand};
   all[Count + 1] = {"x_zero_point", &q.x_zero_point, Field::operand};
   all[Count + 2] = {"y_scale", &q.y_scale, Field::operand};

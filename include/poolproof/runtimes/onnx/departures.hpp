@@ -74,7 +74,8 @@ constexpr Result<Plan> placeholder(const Node& node) {
   return PlanAccess::make(node.conv_plan(), known);
 }
 
-constexpr Result<Plan> plan_with(const Departures& rules, const Node& node, const Target& target) {
+constexpr Result<Plan> plan_with(const Departures& rules, const Node& node, const Target& target,
+                                 Evidence evidence) {
   const Result<Plan> text = plan(node, target);
   if (!text) {
     if (text.error().kind() != ErrorKind::refused) return text;
@@ -86,7 +87,7 @@ constexpr Result<Plan> plan_with(const Departures& rules, const Node& node, cons
       std::ranges::count(output, 0) > 0)
     return without_rule(*text);
   if (target.dynamic_channels() && is_convolution(node.operation)) return without_rule(*text);
-  Reading reading(node, target, rules.title, *text, evidence_of(rules, target));
+  Reading reading(node, target, rules.title, *text, evidence);
   switch (node.operation) {
     case Operation::average_pool:
     case Operation::max_pool:
@@ -106,10 +107,10 @@ template <const Departures& Rules>
 struct Departing {
   static constexpr Evidence evidence(const Target& target) { return evidence_of(Rules, target); }
   static constexpr Result<Plan> plan(const Node& node, const Target& target) {
-    return plan_with(Rules, node, target);
+    return plan_with(Rules, node, target, evidence(target));
   }
-  static constexpr bool has(std::string_view feature, Version version) {
-    return has_feature(Rules, feature, version);
+  static constexpr bool has(std::string_view feature, const Target& target) {
+    return has_feature(Rules, feature, target.version());
   }
 
   static constexpr Runtime descriptor = {

@@ -201,7 +201,10 @@ class Reading {
   constexpr void note_rounding(const Slide& slide, Index outputs) {
     CauseSet& quirks = known.quirks;
     const Index whole = floor_outputs(slide);
-    if (node.ceil_mode == 0) return quirks.add(Cause::kernel_exceeds_input, outputs > whole);
+    if (node.ceil_mode == 0) {
+      const Cause cause = whole > 0 ? Cause::ceil_mode_always : Cause::kernel_exceeds_input;
+      return quirks.add(cause, outputs > whole);
+    }
     if (node.has_auto_pad()) return quirks.add(Cause::ceil_mode_with_auto_pad, outputs > whole);
     const Index begun = drop_overhanging_window(ceil_outputs(slide), slide);
     quirks.add(Cause::last_window_kept, outputs > begun);

@@ -38,7 +38,8 @@ inline constexpr Runtime descriptor = {
     .evidence = evidence,
     .plan = plan_node<plan>,
     .size_dependence = size_dependence,
-    .has_feature = has_feature,
+    .has_feature = [](std::string_view feature,
+                      const Target& target) { return has_feature(feature, target.version()); },
     .adds_in_order = false,
     .fuse_pad = nullptr,
     .quantized = std::nullopt,
@@ -60,7 +61,7 @@ inline constexpr Runtime rtx_descriptor = [] {
   rtx.info.remarks = {};
   rtx.info.reported_formulas = {};
   rtx.info.scope = "its parser and builder, without values";
-  rtx.has_feature = [](std::string_view feature, Version /*version*/) {
+  rtx.has_feature = [](std::string_view feature, const Target& /*target*/) {
     return has_feature(feature, {});
   };
   return rtx;

@@ -1,0 +1,17 @@
+# scripts/test-converters runs the example's output on a runtime.
+find_package(Protobuf QUIET)
+if(Protobuf_FOUND)
+  find_package(ONNX QUIET)
+endif()
+if(NOT ONNX_FOUND)
+  message(STATUS "poolproof: ONNX was not found, so examples/onnx_pass.cpp is not built")
+  return()
+endif()
+
+add_executable(onnx_pass ${PROJECT_SOURCE_DIR}/examples/onnx_pass.cpp)
+target_link_libraries(onnx_pass PRIVATE poolproof::headers onnx)
+poolproof_configure(onnx_pass QUICK_BUILD)
+poolproof_add_test(stable_protobuf SOURCES ../stable/protobuf/onnx_proto_0_2.cpp LIBRARIES onnx LABELS stable)
+foreach(target onnx_pass stable_protobuf_test)
+  target_compile_options(${target} PRIVATE -O0)
+endforeach()
