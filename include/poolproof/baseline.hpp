@@ -111,6 +111,14 @@ inline onnx::AutoPad auto_pad_of(Layer layer) {
           is_misinferred(node, input, old_opset, format));
 }
 
+/// Whether a node of a file stands for adaptive pooling, with a kernel that PyTorch's TorchScript
+/// exporter took from the input size as it saw that. It gives every other pool a `ceil_mode`.
+[[nodiscard]] constexpr bool is_exported_adaptive(std::string_view op_type, bool has_ceil_mode,
+                                                  std::string_view producer) {
+  return (op_type == "AveragePool" || op_type == "MaxPool") && !has_ceil_mode &&
+         producer == "pytorch";
+}
+
 /// The other targets on which to judge a layer that is right on `target`: the releases of the
 /// portable runtimes that load its opset. Without `portable`, only those of its own runtime.
 [[nodiscard]] inline std::vector<Target> releases_to_judge(const Layer& layer, const Target& target,

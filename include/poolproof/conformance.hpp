@@ -330,8 +330,9 @@ struct CaseOperands {
 struct Proposal {
   /// Its `operators` are layers only. Add those that your converter has besides, such as Pad.
   Description description;
-  Index asked = 0;                  ///< The cases that it was fitted to: the small float32 ones.
-  std::vector<Case> unexplained{};  ///< Those of them whose answers it does not predict.
+  Index asked = 0;                  ///< The answers that it was fitted to: the small float32 ones.
+  std::vector<Case> unexplained{};  ///< The cases of those that it does not predict.
+  Index declined = 0;  ///< The cases that it calls right, but that the kernel declined.
 };
 
 /// Proposes a description of the back end behind a kernel, which declines the cases that it cannot

@@ -33,7 +33,8 @@ struct ModelLayer {
   std::vector<std::string> outputs;
 };
 
-/// A node that may pool or convolve, and that the editor cannot vouch for.
+/// A node that may pool or convolve, or depend on such a size, and that the editor cannot vouch
+/// for.
 struct UncheckedNode {
   std::string name;
   std::string reason;
@@ -121,6 +122,42 @@ class ModelEditor {
   }
 
   void visit(const Node& node) {
+    const bool passes_on = !report_folded_size(node) && reads_misexported(node);
+    add_outputs(node);
+    for (const auto& name : node.output()) values_.known[name].is_misexported |= passes_on;
+  }
+
+  bool reads_misexported(const Node& node) {
+    return std::ranges::any_of(values_.reads(node), [&](const std::string& name) {
+      return values_.known[name].is_misexported;
+    });
+  }
+
+  static bool keeps_shape(const Node& node) {
+    constexpr std::string_view all[] = {
+        "BatchNormalization", "Cast",      "Clip", "Dropout", "HardSigmoid", "HardSwish",
+        "Identity",           "LeakyRelu", "Relu", "Sigmoid", "Softmax",     "Tanh"};
+    return std::ranges::count(all, std::string_view(node.op_type())) > 0;
+  }
+
+  /// Reports a node into which the exporter may have built a size that it had wrong.
+  bool report_folded_size(const Node& node) {
+    if (!reads_misexported(node) || keeps_shape(node)) return false;
+    const auto is_ceil_mode = [](const auto& entry) { return entry.name() == "ceil_mode"; };
+    const auto is_other = [&](const auto& name) { return !values_.known[name].is_misexported; };
+    constexpr std::string_view take_no_size[] = {"Concat", "Gemm", "MatMul", "PRelu"};
+    const bool may_hold_size =
+        may_be_layer(node)
+            ? is_exported_adaptive(node.op_type(),
+                                   std::ranges::any_of(node.attribute(), is_ceil_mode), producer_)
+            : std::ranges::count(take_no_size, std::string_view(node.op_type())) == 0 &&
+                  std::ranges::any_of(values_.reads(node), is_other);
+    if (may_hold_size)
+      unchecked_.push_back({name_of(node), "it may hold a size that the exporter got wrong"});
+    return may_hold_size;
+  }
+
+  void add_outputs(const Node& node) {
     const std::size_t known_before = unchecked_.size();
     detail::proto::for_each_subgraph(node, [&](const Graph& graph) {
       for (const Node& inner : graph.node()) report_inside(inner, "a subgraph");
@@ -133,15 +170,12 @@ class ModelEditor {
     const std::vector<std::string> names = values_.reads(node);
     const auto doubtful = [&](const std::string& name) { return values_.known[name].is_doubtful; };
     if (unchecked_.size() == known_before && std::ranges::none_of(names, doubtful)) return;
-    constexpr std::string_view keep_shape[] = {
-        "BatchNormalization", "Cast",      "Clip", "Dropout", "HardSigmoid", "HardSwish",
-        "Identity",           "LeakyRelu", "Relu", "Sigmoid", "Softmax",     "Tanh"};
-    const bool keeps = std::ranges::count(keep_shape, std::string_view(node.op_type())) > 0;
     for (const auto& name : node.output()) {
       Value& value = values_.known[name];
       value.is_doubtful = true;
       if (value.shape) value.shape = ShapeRange::from(Dims::repeat(value.shape->min.size(), -1));
-      if (keeps && name == node.output(0)) value.shape = values_.known[operand(node, 0)].shape;
+      if (keeps_shape(node) && name == node.output(0))
+        value.shape = values_.known[operand(node, 0)].shape;
     }
   }
 
@@ -218,7 +252,8 @@ class ModelEditor {
       POOLPROOF_TRY(take_in_pad(node, found));
     for (const std::string& name : found.outputs) {
       const int type = name == found.outputs[0] ? input.type : onnx_type(DType::int64);
-      values_.known[name] = {type, *output, input.is_doubtful || is_misinferred};
+      values_.known[name] = {type, *output, input.is_doubtful || is_misinferred,
+                             may_be_misexported(*layer, shape, opset_, {*dtype})};
     }
     layers_.push_back(std::move(found));
     return {};

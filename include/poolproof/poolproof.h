@@ -97,7 +97,8 @@ poolproof_error* poolproof_layer_create(const char* name, const poolproof_attrib
 const char* poolproof_layer_text(const poolproof_layer* layer);
 void poolproof_layer_free(poolproof_layer* layer);
 
-/* Targets. Where a call takes a null one, that is the layer's own framework. */
+/* Targets. A null one is the layer's own framework, except as the one that a layer is compared on
+ * or rewritten for. */
 
 typedef struct poolproof_target poolproof_target;
 

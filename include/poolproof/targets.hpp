@@ -59,7 +59,10 @@ namespace poolproof {
 
 /// Whether a target takes the plainest of nodes at its opset.
 [[nodiscard]] constexpr bool loads_opset(const Target& target) {
-  return plan(onnx::MaxPool{.kernel_shape = 1, .strides = 1}, {1, 1, 1}, target).ok();
+  const auto tried = plan(onnx::MaxPool{.kernel_shape = 1, .strides = 1}, {1, 1, 1}, target);
+  // A target that lacks this one layer may well load others.
+  return tried.ok() || tried.error().cause() == Cause::no_operator ||
+         tried.error().cause() == Cause::attribute_unsupported;
 }
 
 /// Whether a target's optimiser can fold a Pad into a pool. `pad_fusion` tells when it does.

@@ -211,13 +211,12 @@ void bind_conformance(nb::module_& module) {
                return conformance::grade(c, answer, promise_named(promise));
              });
   module.def("conformance_run", run, "kernel"_a, "cases"_a, "options"_a, "progress"_a.none());
-  module.def("conformance_describe",
-             [](nb::handle kernel, const std::vector<Case>& cases, const std::string& name) {
-               const conformance::Proposal found = raising_errors([&] {
-                 return conformance::propose_description(as_kernel(kernel), cases, name);
-               });
-               return std::tuple(to_json(found.description), found.asked, found.unexplained);
-             });
+  module.def("conformance_describe", [](nb::handle kernel, const std::vector<Case>& cases,
+                                        const std::string& name) {
+    const conformance::Proposal found = raising_errors(
+        [&] { return conformance::propose_description(as_kernel(kernel), cases, name); });
+    return std::tuple(to_json(found.description), found.asked, found.unexplained, found.declined);
+  });
   module.def("conformance_shape", [](const Case& c) { return c.plan().output_shape(); });
   module.def("conformance_expected", [](const Case& c) {
     const Answer answer = conformance::reference_kernel()(c);

@@ -65,6 +65,8 @@ void bind_every_size(nb::module_& module) {
         return is_misinferred(node, input, opset, {dtype});
       },
       "node"_a, "input"_a, "opset"_a, "dtype"_a);
+  module.def("is_exported_adaptive", is_exported_adaptive, "op_type"_a, "has_ceil_mode"_a,
+             "producer"_a);
   module.def(
       "may_be_misexported",
       [](const Layer& node, const ShapeRange& input, int opset, DType dtype) {

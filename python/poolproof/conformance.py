@@ -216,13 +216,15 @@ class Proposal(NamedTuple):
     Attributes:
         description: The text of a description file, which `Target` also takes. Its operators are
             layers only; add those that your converter has besides, such as Pad.
-        asked: The number of cases that it was fitted to: the small float32 ones.
-        unexplained: Those of them whose answers it does not predict.
+        asked: The number of answers that it was fitted to: the small float32 ones.
+        unexplained: The cases of those that it does not predict.
+        declined: The number of cases that it calls right, but that the kernel declined.
     """
 
     description: str
     asked: int
     unexplained: list[Case]
+    declined: int
 
 
 def describe(

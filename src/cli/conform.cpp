@@ -178,6 +178,8 @@ Result<Exit> print_proposal(const Result<conformance::Proposal>& proposal) {
   std::cerr << "It predicts " << proposal->asked - std::ssize(missed) << " of " << proposal->asked
             << " answers" << (missed.empty() ? "" : ", but not that to " + missed.front().name())
             << ". Add the other operators that the converter has, such as Pad and Slice.\n";
+  if (proposal->declined > 0)
+    std::cerr << "It also allows " << proposal->declined << " cases that the kernel declined.\n";
   return missed.empty() ? Exit::ok : Exit::findings;
 }
 

@@ -109,12 +109,26 @@ std::vector<Description> neighbours_of(const Description& d) {
   return all;
 }
 
-/// It stops counting past `most`.
-std::vector<Case> unexplained(const Target& target, const std::vector<Probe>& probes,
-                              std::size_t most) {
-  std::vector<Case> found;
-  for (auto probe = probes.begin(); probe != probes.end() && found.size() <= most; ++probe) {
-    if (!predicts(target, *probe)) found.push_back(probe->test_case);
+/// The probes that a description does not predict.
+struct Misses {
+  std::vector<Case> answered;
+  Index declined = 0;
+
+  /// A kernel may decline a case for reasons of its own, so declines only settle ties.
+  [[nodiscard]] std::pair<std::size_t, Index> cost() const { return {answered.size(), declined}; }
+};
+
+/// It stops counting past `most` answers.
+Misses misses_of(const Target& target, const std::vector<Probe>& probes, std::size_t most) {
+  Misses found;
+  for (const Probe& probe : probes) {
+    if (found.answered.size() > most) break;
+    if (predicts(target, probe)) continue;
+    if (probe.output) {
+      found.answered.push_back(probe.test_case);
+    } else {
+      ++found.declined;
+    }
   }
   return found;
 }
@@ -141,14 +155,14 @@ Result<Proposal> propose_description(const Kernel& kernel, const std::vector<Cas
   if (answered == probes.end())
     return Error::invalid({"kernel"}, " answered no small float32 case, so nothing describes it");
   best.ranks = {answered->test_case.plan().spatial_rank()};
-  std::vector<Case> missed = unexplained(*described_target(best), probes, probes.size());
-  for (bool improved = true; improved && !missed.empty();) {
+  Misses missed = misses_of(*described_target(best), probes, probes.size());
+  for (bool improved = true; improved;) {
     improved = false;
     for (const Description& other : neighbours_of(best)) {
       const Result<Target> target = described_target(other);
       if (!target) continue;
-      std::vector<Case> found = unexplained(*target, probes, missed.size());
-      if (found.size() >= missed.size()) continue;
+      Misses found = misses_of(*target, probes, missed.answered.size());
+      if (found.cost() >= missed.cost()) continue;
       best = other;
       missed = std::move(found);
       improved = true;
@@ -156,7 +170,9 @@ Result<Proposal> propose_description(const Kernel& kernel, const std::vector<Cas
   }
   if (best.operators.size() > 1) std::erase(best.operators, "Identity");
   std::ranges::sort(best.ranks);
-  return Proposal{best, std::ssize(probes), missed};
+  const auto is_answered = [](const Probe& p) { return p.output.has_value(); };
+  return Proposal{best, std::ranges::count_if(probes, is_answered), missed.answered,
+                  missed.declined};
 }
 
 }  // namespace poolproof::conformance

@@ -71,6 +71,32 @@ TEST_CASE("the proposed description has the kernel's conventions") {
   CHECK(!propose_description(naive::kernel(naive::Bug::swaps_pads), all)->unexplained.empty());
 }
 
+TEST_CASE("what a kernel declines does not outweigh its answers") {
+  const std::vector<Case> all =
+      cases(Target::onnx().with_opset(22), {.filter = {"Pool2d"}}).value();
+  const auto only = [&](naive::Bug bug, bool (*takes)(const std::string&)) {
+    const Kernel whole = naive::kernel(bug);
+    const Kernel part = [&](const Case& c) {
+      return takes(to_string(c.layer())) ? whole(c) : Answer::unsupported();
+    };
+    const Proposal found = propose_description(part, all).value();
+    CHECK(found.unexplained.empty());
+    CHECK(found.declined > 0);
+    return found.description;
+  };
+  const Description up = only(naive::Bug::none, [](const std::string& layer) {
+    return layer.find("ceil_mode=1") != std::string::npos &&
+           layer.find("auto_pad=") == std::string::npos;
+  });
+  CHECK(up.operators == std::vector<std::string>{"AveragePool", "MaxPool"});
+  CHECK(up.rounding == std::vector{Rounding::ceil});
+  const Description whole = only(naive::Bug::whole_kernel_divisor, [](const std::string& layer) {
+    return layer.find("count_include_pad=1") != std::string::npos &&
+           layer.find("auto_pad=") == std::string::npos;
+  });
+  CHECK(whole.divisors == std::vector{Counted::kernel});
+}
+
 TEST_CASE("a kernel is held to the description that it claims") {
   Description d{.operators = {"AveragePool"}, .ranks = {2}, .divisors = {Counted::input}};
   d.rounding = {Rounding::floor, Rounding::ceil};

@@ -75,6 +75,17 @@ def test_a_count_that_the_exporter_folded_into_a_division(count, expected):
     assert kinds(model) == expected
 
 
+@pytest.mark.parametrize("op_type", ["AveragePool", "MaxPool"])
+@pytest.mark.parametrize("adaptive", [True, False])
+def test_an_adaptive_pool_that_the_exporter_sized_by_inference(op_type, adaptive):
+    flags = {} if adaptive else {"ceil_mode": 0}
+    second = node(op_type, "t", "y", "second", kernel_shape=[2, 2], strides=[2, 2], **flags)
+    model = model_of([dropping(), second], X.shape)
+    model.producer_name = "pytorch"
+    expected = [("folded_constant", "re_export")] if adaptive else []
+    assert kinds(model) == kinds(fix(model, portable=True).model) == expected
+
+
 def test_a_folded_constant_outlives_the_rewrite_of_its_layer():
     result = fix(MODELS / "max_last_window_reshape.onnx", on="onnxruntime@1.19.2")
     assert [change.kind for change in result.changes] == ["rewrite"]

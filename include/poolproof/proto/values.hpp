@@ -16,6 +16,8 @@ struct Value {
   std::optional<ShapeRange> shape{};
   /// Whether it follows from a layer whose size ONNX's inference gets wrong.
   bool is_doubtful = false;
+  /// Whether an exporter may have had a wrong size for it, and no node has been reported for that.
+  bool is_misexported = false;
 };
 
 template <class ValueInfo>

@@ -12,7 +12,8 @@ from poolproof._core import Target
 from poolproof.onnx._check.misinference import harmful_sizes, takes_right_sizes
 from poolproof.onnx._check.report import Contradiction
 from poolproof.onnx._io.file import Model
-from poolproof.onnx._io.graph import is_op
+from poolproof.onnx._io.graph import attribute, is_op
+from poolproof.onnx._io.metadata import mark_of
 from poolproof.onnx._shapes import input_sizes
 from poolproof.onnx._shapes.hints import Hints
 from poolproof.onnx._shapes.inputs import Inputs
@@ -115,6 +116,18 @@ def _stale_number(step: Step, believed: dict[Place, Step]) -> str | None:
     return f"The constant {min(stale):g} comes from the shape {_text(theirs)}, not {_text(ours)}"
 
 
+def _stale_kernel(step: Step, believed: Step, producer: str) -> str | None:
+    """An adaptive pool whose kernel fits only the shape which ONNX's inference gives."""
+    node = step.node
+    has_ceil_mode = attribute(node, "ceil_mode", None) is not None
+    if mark_of(node) or not _core.is_exported_adaptive(node.op_type, has_ceil_mode, producer):
+        return None
+    ours, theirs = step.inputs[0], believed.inputs[0]
+    if theirs.static_shape in (None, ours.static_shape):
+        return None
+    return f"The kernel of this adaptive pool is for the shape {_text(theirs)}, not {_text(ours)}"
+
+
 def _doubts(step: Step) -> frozenset[Place]:
     return frozenset().union(*(value.doubts for value in step.inputs))
 
@@ -172,7 +185,10 @@ def folded_constants(model: Model, hints: Hints, target: Target) -> Iterator[Con
             conflicts.append(
                 _folded(step, f"The node was written for another shape: {step.error}.")
             )
-        elif stale := _stale_number(step, believed):
+        elif (stale := _stale_number(step, believed)) or (
+            hints.find(step.name) is None
+            and (stale := _stale_kernel(step, believed[step.place], model.proto.producer_name))
+        ):
             conflicts.append(_folded(step, f"{stale}."))
         elif _core.infers_shapes(target) and (found := _on_the_runtime(step, loaded, target)):
             conflicts.append(found)
