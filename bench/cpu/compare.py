@@ -2,10 +2,9 @@
 
 import argparse
 import ctypes
-import math
+import json
 import platform
 import sys
-import time
 from collections.abc import Callable
 from pathlib import Path
 
@@ -16,11 +15,11 @@ import onnxruntime
 import report
 from contenders import Shim, onnxruntime_contenders, torch_contenders
 from onednn import OneDnn
-from workload import Contender, Problem
+from race import check, race
+from sweep import sweep
+from workload import Contender, Problem, Workload
 
-TURN_SECONDS = 0.008
-THREADED_TURN_SECONDS = 0.04  # Threads that wake on one core take a while to be moved apart.
-SETTLE_SECONDS = 0.05
+Source = Callable[[Problem], list[Contender]]
 
 
 def keep_freed_memory() -> None:
@@ -29,53 +28,6 @@ def keep_freed_memory() -> None:
     libc = ctypes.CDLL(None)
     libc.mallopt(trim_threshold, 2**31 - 1)
     libc.mallopt(most_mappings, 0)
-
-
-def check(problem: Problem, contender: Contender) -> None:
-    """poolproof must give PyTorch's bits. A peer must be close, but for the last window of each
-    axis, which the peers divide in different ways."""
-    problem.output.fill_(math.nan)
-    contender.run()
-    actual, expected = contender.result(), problem.expected
-    if contender.library == "poolproof":
-        right = torch.equal(actual.view(torch.int32), expected.view(torch.int32))
-    else:
-        inner = (..., *(slice(max(size - 1, 1)) for size in expected.shape[2:]))
-        right = torch.allclose(actual[inner], expected[inner], atol=1e-4)
-    if not right:
-        sys.exit(f"{contender.library} does not give PyTorch's result on {problem.workload.name}")
-
-
-def best_of_turn(run: Callable[[], object], seconds: float) -> float:
-    """The shortest of a few calls in a row, so that the later ones find warm caches."""
-    best, calls = math.inf, 0
-    end = time.perf_counter() + seconds
-    while calls < 3 or time.perf_counter() < end:
-        start = time.perf_counter()
-        run()
-        best = min(best, time.perf_counter() - start)
-        calls += 1
-    return best
-
-
-def race(problem: Problem, contenders: list[Contender], rounds: int) -> dict[str, float]:
-    """Each library's best time in seconds. The contenders take turns in every round."""
-    for contender in contenders:
-        if contender.library != "floor":
-            check(problem, contender)
-    best: dict[str, float] = {}
-    turn = THREADED_TURN_SECONDS if problem.threads > 1 else TURN_SECONDS
-    for _ in range(rounds):
-        kept = []
-        for contender in contenders:
-            if problem.threads > 1:
-                time.sleep(SETTLE_SECONDS)  # The last contender's threads spin before they sleep.
-            seconds = best_of_turn(contender.run, turn)
-            best[contender.library] = min(seconds, best.get(contender.library, math.inf))
-            if seconds < 4 * best[contender.library] or contender.library != "ONNX Runtime":
-                kept.append(contender)  # A hopeless setting of the runtime needs no more turns.
-        contenders = kept
-    return best
 
 
 def processor() -> str:
@@ -90,10 +42,15 @@ def processor() -> str:
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="scripts/bench-peers", description=__doc__)
     parser.add_argument("--shim", type=Path, required=True, help=argparse.SUPPRESS)
+    # One process holds one release of ONNX Runtime, so another's times come through a file.
+    parser.add_argument("--save-release", type=Path, help=argparse.SUPPRESS)
+    parser.add_argument("--load-release", type=Path, help=argparse.SUPPRESS)
     parser.add_argument("names", nargs="*", metavar="WORKLOAD", help="default: all")
     parser.add_argument("--only", action="append", choices=report.SETTINGS, help="default: all")
-    parser.add_argument("--rounds", type=int, default=7, help="turns for each contender")
-    parser.add_argument("--write-docs", action="store_true", help="update docs/benchmarks.md")
+    parser.add_argument("--seed", type=int, default=1, help="of the swept layers")
+    parser.add_argument("--count", type=int, default=200, help="of the swept layers")
+    parser.add_argument("--rounds", type=int, default=3, help="turns for each contender")
+    parser.add_argument("--write-docs", action="store_true", help="update docs/speed.md")
     arguments = parser.parse_args()
     if arguments.rounds < 1:
         parser.error("--rounds must be at least 1")
@@ -102,39 +59,72 @@ def parse_arguments() -> argparse.Namespace:
     return arguments
 
 
+def measure(
+    shim: Shim, peers: list[Source], workload: Workload, setting: report.Setting, rounds: int
+) -> report.Row | None:
+    """Nothing if poolproof has no values for the layer, or no peer to check them with."""
+    torch.set_num_threads(setting.threads)
+    node = shim.node(workload)
+    problem = Problem(workload, node, setting.channels_last, setting.threads, setting.scale)
+    ours = shim.contenders(problem)
+    theirs = [contender for source in peers for contender in source(problem)]
+    if not ours or not theirs:
+        return None
+    check(problem, ours + theirs)
+    seconds = race(problem, ours if setting.alone else ours + theirs, rounds)
+    return report.Row(workload, seconds, shim.arithmetic_seconds())
+
+
 def main() -> int:
     arguments = parse_arguments()
     keep_freed_memory()
     torch.set_grad_enabled(False)
     shim = Shim(arguments.shim)
+    swept = sweep(arguments.seed, arguments.count)
     names = [workload.name for workload in shim.workloads]
-    if unknown := [name for name in arguments.names if name not in names]:
-        print(f"no workload is called {unknown[0]}; there are {', '.join(names)}", file=sys.stderr)
+    if unknown := set(arguments.names) - {*names, *(workload.name for workload in swept)}:
+        print(
+            f"no workload is called {min(unknown)}; there are {', '.join(names)}", file=sys.stderr
+        )
         return 2
-    sources = [shim.contenders, torch_contenders, onnxruntime_contenders]
-    versions = f"PyTorch {torch.__version__}, ONNX Runtime {onnxruntime.__version__}"
+    peers: list[Source] = [torch_contenders, onnxruntime_contenders]
+    versions = f"PyTorch {torch.__version__}"
     try:
         onednn = OneDnn()
-        sources.append(onednn.contenders)
+        peers += [] if arguments.save_release else [onednn.contenders]
         versions += f", oneDNN {onednn.version}"
     except OSError as error:
         print(f"going on without oneDNN: {error}", file=sys.stderr)
+    versions += f", ONNX Runtime {onnxruntime.__version__}"
 
     results: report.Results = {}
     for key in arguments.only or report.SETTINGS:
         setting = report.SETTINGS[key]
-        torch.set_num_threads(setting.threads)
-        for workload in shim.workloads:
-            if workload.name not in (arguments.names or setting.names or names):
+        if arguments.save_release and (setting.alone or setting.channels_last):
+            continue
+        for workload in swept if setting.swept else shim.workloads:
+            if workload.name not in (arguments.names or setting.names or [workload.name]):
+                continue
+            if setting.base and not report.is_worth_threads(
+                results.get(setting.base, []), workload
+            ):
                 continue
             print(f"{key}: {workload.name}", file=sys.stderr)
-            problem = Problem(workload, setting.channels_last, setting.threads, setting.scale)
-            entrants = sources[:1] if setting.scale > 1 else sources
-            contenders = [contender for source in entrants for contender in source(problem)]
-            row = report.Row(workload, race(problem, contenders, arguments.rounds))
-            results.setdefault(key, []).append(row)
+            if row := measure(shim, peers, workload, setting, arguments.rounds):
+                results.setdefault(key, []).append(row)
 
-    text = report.markdown(results, f"{processor()}, {shim.instruction_set}; {versions}.")
+    if arguments.save_release:
+        times = {key: {r.workload.name: r.seconds for r in rows} for key, rows in results.items()}
+        arguments.save_release.write_text(json.dumps([onnxruntime.__version__, times]))
+        return 0
+    if arguments.load_release:
+        version, times = json.loads(arguments.load_release.read_text())
+        versions += f" or {version}, whichever is faster"
+        for key, rows in results.items():
+            for row in rows:
+                row.take_faster("ONNX Runtime", times.get(key, {}).get(row.workload.name, {}))
+    machine = f"{processor()}, {shim.instruction_set}; {versions}"
+    text = report.markdown(results, f"{machine}. The sweep has seed {arguments.seed}.")
     print(text)
     if arguments.write_docs:
         report.write_docs(Path(__file__).parents[2] / "docs", text, results)

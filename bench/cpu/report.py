@@ -1,4 +1,4 @@
-"""The tables and the chart of docs/benchmarks.md."""
+"""The tables and the chart of docs/speed.md."""
 
 import math
 from dataclasses import dataclass
@@ -8,6 +8,8 @@ from statistics import geometric_mean
 from workload import Workload
 
 PEERS = ("PyTorch", "ONNX Runtime", "oneDNN")
+LEVEL = 0.9  # A lead from here on is within the noise of a tie.
+WORST = 8
 BEGIN, END = "<!-- begin measured -->\n", "<!-- end measured -->\n"
 
 
@@ -18,12 +20,23 @@ class Setting:
     threads: int = 1
     scale: int = 1
     names: tuple[str, ...] = ()  # The workloads, if not all.
+    swept: bool = False  # Whether they are the sweep's, and not the standard ones.
+    base: str = ""  # The same setting on one thread, if this one measures what threads gain.
+
+    @property
+    def alone(self) -> bool:
+        return self.scale > 1 or bool(self.base)
 
 
 SETTINGS = {
-    "contiguous": Setting("Contiguous, one thread"),
-    "channels-last": Setting("Channels-last, one thread", channels_last=True),
-    "two-threads": Setting("Contiguous, two threads", threads=2),
+    "sweep": Setting("Swept layers, contiguous", swept=True),
+    "sweep-channels-last": Setting("Swept layers, channels-last", channels_last=True, swept=True),
+    "sweep-two-threads": Setting(
+        "Swept layers on two threads", threads=2, swept=True, base="sweep"
+    ),
+    "contiguous": Setting("Standard workloads, contiguous, one thread"),
+    "channels-last": Setting("Standard workloads, channels-last, one thread", channels_last=True),
+    "two-threads": Setting("Standard workloads, contiguous, two threads", threads=2),
     "larger": Setting(
         "Ten times the batch",
         scale=10,
@@ -36,6 +49,17 @@ SETTINGS = {
 class Row:
     workload: Workload
     seconds: dict[str, float]  # By library.
+    arithmetic: float  # The seconds that the order of additions forces.
+
+    def take_faster(self, library: str, other: dict[str, float]) -> None:
+        """Takes in a library's time from another run, by its ratio to poolproof's there."""
+        if library in other:
+            scaled = other[library] / other["poolproof"] * self.seconds["poolproof"]
+            self.seconds[library] = min(self.seconds.get(library, math.inf), scaled)
+
+    @property
+    def over_limit(self) -> float:
+        return self.seconds["poolproof"] / max(self.seconds["floor"], self.arithmetic)
 
     @property
     def lead(self) -> float:
@@ -63,21 +87,79 @@ def peer_table(rows: list[Row]) -> str:
     ]
     has_floor = "floor" in libraries
     lines = []
-    for group in dict.fromkeys(row.workload.group for row in rows):
-        members = [row for row in rows if row.workload.group == group]
-        for row in members:
-            times = [milliseconds(row.seconds.get(name)) for name in libraries]
-            if has_floor:
-                times.append(f"{row.seconds['poolproof'] / row.seconds['floor']:.2f}")
-            lead = f"{row.lead:.2f}" + (" (loss)" if row.lead < 1 else "")
-            lines.append([row.workload.name, *times, lead])
-        if len(members) > 1:
-            mean = geometric_mean(row.lead for row in members)
-            blanks = [""] * (len(libraries) + has_floor)
-            lines.append(
-                [f"**geometric mean of these {len(members)}**", *blanks, f"**{mean:.2f}**"]
-            )
-    return table(["Workload", *libraries, *["over floor"] * has_floor, "lead"], lines)
+    for row in rows:
+        times = [milliseconds(row.seconds.get(name)) for name in libraries]
+        if has_floor:
+            times.append(f"{row.over_limit:.2f}")
+        lines.append([row.workload.name, *times, f"{row.lead:.2f}" + " (loss)" * (row.lead < 1)])
+    mean = geometric_mean(row.lead for row in rows)
+    blanks = [""] * (len(libraries) + has_floor)
+    lines.append([f"**geometric mean of {len(rows)}**", *blanks, f"**{mean:.2f}**"])
+    return table(["Workload", *libraries, *["over limit"] * has_floor, "lead"], lines)
+
+
+def describe(workload: Workload) -> str:
+    shapes = [workload.input, workload.weight] if workload.weight else [workload.input]
+    operands = " by ".join("x".join(map(str, shape)) for shape in shapes)
+    return f"`{workload.layer}` on {operands}, {workload.dtype}"
+
+
+def sweep_tables(rows: list[Row]) -> str:
+    """A summary by kind, and the layers furthest from the best peer and from their limit."""
+    kinds = {row.workload.kind for row in rows}
+    groups = {kind: [r for r in rows if r.workload.kind == kind] for kind in sorted(kinds)}
+    summary = [
+        [
+            kind,
+            str(len(members)),
+            f"{geometric_mean(row.lead for row in members):.2f}",
+            f"{min(row.lead for row in members):.2f}",
+            str(sum(row.lead < LEVEL for row in members)),
+            f"{geometric_mean(row.over_limit for row in members):.1f}",
+            f"{max(row.over_limit for row in members):.1f}",
+        ]
+        for kind, members in {**groups, "**all**": rows}.items()
+    ]
+    worst = sorted(rows, key=lambda row: row.lead)[:WORST]
+    worst += [r for r in sorted(rows, key=lambda r: -r.over_limit)[: WORST // 2] if r not in worst]
+    lines = [
+        [
+            f"{row.workload.name}: {describe(row.workload)}",
+            min(PEERS, key=lambda peer: row.seconds.get(peer, math.inf)),
+            f"{row.lead:.2f}",
+            f"{row.over_limit:.1f}",
+        ]
+        for row in worst
+    ]
+    header = ["Kind", "Layers", "Mean lead", "Least", f"Below {LEVEL}", "Mean over limit", "Most"]
+    return (
+        table(header, summary)
+        + "\n"
+        + table(
+            ["Furthest from the best peer, or from the limit", "Best peer", "Lead", "Over limit"],
+            lines,
+        )
+    )
+
+
+def is_worth_threads(base: list[Row], workload: Workload) -> bool:
+    """Whether one thread took over a millisecond, and more than twice the floor."""
+    return any(
+        row.workload == workload and row.seconds["poolproof"] > max(1e-3, 2 * row.seconds["floor"])
+        for row in base
+    )
+
+
+def thread_table(rows: list[Row], base: list[Row]) -> str:
+    alone = {row.workload.name: row.seconds["poolproof"] for row in base}
+    gains = [alone[row.workload.name] / row.seconds["poolproof"] for row in rows]
+    figures = [
+        f"{geometric_mean(gains):.2f}",
+        f"{min(gains):.2f}",
+        str(sum(g < 1.5 for g in gains)),
+    ]
+    header = ["Layers", "Mean gain over one thread", "Least", "Below 1.5"]
+    return table(header, [[str(len(gains)), *figures]])
 
 
 def growth_table(rows: list[Row], base: list[Row]) -> str:
@@ -103,7 +185,11 @@ def markdown(results: Results, machine: str) -> str:
     parts = [f"Measured on {machine}\n"]
     for key, rows in results.items():
         parts.append(f"### {SETTINGS[key].title}\n")
-        if SETTINGS[key].scale > 1:
+        if base := SETTINGS[key].base:
+            parts.append(thread_table(rows, results[base]))
+        elif SETTINGS[key].swept:
+            parts.append(sweep_tables(rows))
+        elif SETTINGS[key].scale > 1:
             parts.append(growth_table(rows, results.get("contiguous", [])))
         else:
             parts.append(peer_table(rows))
@@ -112,7 +198,7 @@ def markdown(results: Results, machine: str) -> str:
 
 def chart(results: Results) -> str:
     """Bars of the lead on a logarithmic axis, so that a loss points left."""
-    keys = [key for key in results if SETTINGS[key].scale == 1]
+    keys = [key for key in results if SETTINGS[key].scale == 1 and not SETTINGS[key].swept]
     rows = results[keys[0]]
     left, top, panel, pitch, doubling = 110, 56, 250, 19, 34
     width, height = left + panel * len(keys), top + pitch * len(rows) + 26
@@ -131,7 +217,8 @@ def chart(results: Results) -> str:
         parts.append(text(left - 10, top + pitch * i + 13, row.workload.name, "end"))
     for column, key in enumerate(keys):
         origin = left + panel * column + doubling
-        parts.append(text(origin, top - 10, SETTINGS[key].title, "start", ' font-weight="bold"'))
+        title = SETTINGS[key].title.partition(", ")[2].capitalize()
+        parts.append(text(origin, top - 10, title, "start", ' font-weight="bold"'))
         for power in range(5):
             x, colour = origin + doubling * power, "#d8dee4" if power else "#1f2328"
             parts.append(f'<path d="M{x} {top}V{bottom}" stroke="{colour}"/>')
@@ -149,7 +236,7 @@ def chart(results: Results) -> str:
 
 
 def write_docs(folder: Path, tables: str, results: Results) -> None:
-    page = folder / "benchmarks.md"
+    page = folder / "speed.md"
     before, _, rest = page.read_text().partition(BEGIN)
     workloads = f"\n### Workloads\n\n{workload_table(results['contiguous'])}"
     page.write_text(before + BEGIN + tables + workloads + END + rest.partition(END)[2])

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <span>
-#include <string>
 
 #include <poolproof/plan.hpp>
 #include <poolproof/result.hpp>
@@ -11,7 +10,6 @@ namespace poolproof::bench {
 
 struct Workload {
   const char* name;
-  const char* group;  ///< "main" and "other" are pooling; "conv" is ConvTranspose.
   const char* layer;  ///< A call of `torch.nn.functional`, without its tensors.
   Shape input;
   Shape weight{};
@@ -22,8 +20,5 @@ std::span<const Workload> all_workloads();
 /// PyTorch's plan, with the batch multiplied by `scale`.
 Result<Plan> plan_of(const Workload& workload, Layout layout, Index scale = 1,
                      DType dtype = DType::float32);
-
-/// The one ONNX node with the same windows, as a call, or "" if there is none.
-std::string onnx_node_of(const Workload& workload);
 
 }  // namespace poolproof::bench
