@@ -6,14 +6,19 @@ add_library(
   simd/rows.cpp
   simd/across.cpp
   simd/bands.cpp
+  simd/bytes.cpp
   simd/channels.cpp
+  simd/convolution.cpp
+  simd/gather.cpp
   simd/fold.cpp
   simd/copy.cpp
   simd/planes.cpp
   simd/product.cpp
+  bytes.cpp
   cells.cpp
   channels_last.cpp
-  conv_transpose.cpp
+  conv_by_product.cpp
+  conv_direct.cpp
   cpu.cpp
   integers.cpp
   planar.cpp

@@ -22,13 +22,15 @@ CellReducer<T>::CellReducer(const detail::PoolPlan& plan, T* scratch, Index max_
 template <class T>
 void CellReducer<T>::select(const Source& source, Index plane, Index channel, Index channels) {
   source_ = source;
+  widening_ = source.is_tensor ? widening_kernel<T>(plan_) : nullptr;
   plane_ = plane;
   channel_ = channel;
   channels_ = channels;
   // With many channels each tap is a stream of its own, and prefetchers follow only a few.
-  const bool is_wide = channels * Index{sizeof(T)} > 1024;
-  pass_taps_ = is_wide ? 8 : max_taps;
-  ahead_ = source.is_tensor ? (is_wide ? 1024 : 4096) / Index{sizeof(T)} : 0;
+  const Index size = element_size(plan_.format.dtype);
+  const bool is_wide = channels * size > 1024;
+  pass_taps_ = is_wide ? 16 : max_taps;
+  ahead_ = source.is_tensor ? (is_wide ? 1024 : 4096) / size : 0;
   listed_from_ = -1;
 }
 
@@ -182,9 +184,16 @@ void CellReducer<T>::cascade(const Taps& taps, T* target) {
   // A level that nothing reaches stays +0, and adding that changes no sum that started at +0.
   int levels = 0;
   for (; levels < 3 && blocks >> (levels * shift) > 0; ++levels) fill(temporary(levels), 0);
-  for (Index done = 1; done <= blocks; ++done) {
-    sweep(Fold::add, taps.slice((done - 1) * block, block), {.data = target});
-    join(Fold::add, temporary(0), target);
+  // One pass can sum many blocks, if it can hold a block.
+  const Index most = block <= pass_taps_ && source_.mover == nullptr ? block : 1;
+  for (Index done = 0; done < blocks;) {
+    const Index count = min(most, blocks - done);
+    sweep(Fold::add, taps.slice(done * block, block),
+          {.data = target,
+           .cells = count,
+           .source_step = block * taps.step[2],
+           .total = temporary(0)});
+    done += count;
     for (int i = 1; i < levels && done % (Index{1} << (i * shift)) == 0; ++i) {
       join(Fold::add, temporary(i), temporary(i - 1));
       fill(temporary(i - 1), 0);
@@ -233,7 +242,7 @@ void CellReducer<T>::max_with_indices(const Cell& cell, T* target, IndexTarget i
                        .winners = temporary(0)};
     list_taps(taps, done, pass.tap_count);
     point_at_taps(taps, pass);
-    if (done == 0 && plan_.start == detail::Start::first_tap) pass.from = pass.source;
+    pass.from_first_tap = done == 0 && plan_.start == detail::Start::first_tap;
     fold(pass);
     Index reported[max_taps];
     for (Index t = 0; t < pass.tap_count; ++t) {
@@ -263,19 +272,20 @@ void CellReducer<T>::sweep(Fold fold, const Taps& taps, const Results& results,
                        .target = results.data,
                        .cells = results.cells,
                        .source_step = results.source_step,
-                       .from_step = results.pitch,
-                       .target_step = results.pitch};
+                       .target_step = results.pitch,
+                       .from_first_tap = done == 0 && results.from_first_tap,
+                       .coding = coding_of(plan_)};
     if (size > 0) {
       list_taps(taps, done, pass.tap_count);
       point_at_taps(taps, pass);
     }
-    if (done == 0 && results.from_first_tap) {
-      pass.from = pass.source;  // No maximum changes by taking in its own value.
-      pass.from_step = pass.source_step;
-    }
     done += pass.tap_count;
     if (done == size) pass.division = division;
-    kernel(fold)(pass);
+    if (done == size && results.total != nullptr) {
+      pass.target = results.total;
+      pass.accumulates = true;
+    }
+    (widening_ != nullptr ? widening_ : kernel(fold))(pass);
   } while (done < size);
 }
 
@@ -307,7 +317,9 @@ template <class T>
 void CellReducer<T>::point_at_taps(const Taps& taps, simd::Pass<T>& pass) {
   const Mover* mover = source_.mover;
   if (mover == nullptr) {
-    pass.source = static_cast<const T*>(source_.data) + taps.first;
+    pass.source =
+        element(source_.data, taps.first,
+                widening_ != nullptr ? element_size(plan_.format.dtype) : Index{sizeof(T)});
     pass.taps = offsets_;
     pass.ahead = ahead_;
     return;

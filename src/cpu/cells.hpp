@@ -5,34 +5,12 @@
 
 #include <poolproof/core/pool_plan.hpp>
 
+#include "mover.hpp"
+#include "pooling.hpp"
 #include "runs.hpp"
 #include "simd/kernels.hpp"
 
 namespace poolproof::cpu {
-
-/// Moves some channels of a tensor to and from a tile, where they are adjacent and of type T.
-struct Mover {
-  simd::CopyKernels kernels;
-  Index element_size;
-  bool planar;
-  Index channel_step;  ///< In the tensor, and so is `cell_step`.
-  Index cell_step;
-  bool adds_zero;
-
-  /// Moves `cells` adjacent cells. `tensor` points at the first channel of the first.
-  void read(const void* tensor, Index channels, Index cells, void* tile, Index pitch,
-            Index ahead = 0) const {
-    if (planar)
-      return kernels.read_transposed({tensor, channel_step, tile, pitch, channels, cells, ahead});
-    kernels.read({tensor, cell_step, tile, pitch, cells, channels});
-  }
-  void write(const void* tile, Index pitch, Index channels, Index cells, void* tensor) const {
-    if (planar)
-      return kernels.write_transposed(
-          {tile, pitch, tensor, channel_step, cells, channels, 0, adds_zero});
-    kernels.write({tile, pitch, tensor, cell_step, cells, channels, 0, adds_zero});
-  }
-};
 
 /// Where the taps of some adjacent channels lie.
 struct Source {
@@ -51,6 +29,19 @@ struct IndexTarget {
   Index channel_step = 0;
   Index cell_step = 0;
 };
+
+/// The kernel that reads the taps of a narrow type where they lie, if one serves the whole plan.
+template <class T>
+simd::FoldKernel<T> widening_kernel(const detail::PoolPlan& plan) {
+  if constexpr (std::is_same_v<T, float>) {
+    const bool has_one_fold =
+        plan.reduction == detail::Reduction::average ||
+        (plan.order == detail::Order::row_major && plan.indexing == detail::Indexing::none);
+    if (has_one_fold && element_size(plan.format.dtype) < Index{sizeof(T)})
+      return simd::widening_fold_kernel(fold_of(plan), plan.format.dtype);
+  }
+  return nullptr;
+}
 
 /// Reduces windows for one thread.
 template <class T>
@@ -101,6 +92,7 @@ class CellReducer {
     Index cells = 1;
     Index pitch = 0;
     Index source_step = 0;
+    T* total = nullptr;  ///< If set, each cell's sum is added to this, and `data` is scratch.
   };
 
   static Results resume(T* data) { return {.data = data, .resumes = true}; }
@@ -133,6 +125,7 @@ class CellReducer {
   simd::FoldKernel<T> kernels_[simd::fold_count];
 
   Source source_;
+  simd::FoldKernel<T> widening_ = nullptr;  // If the source is a tensor of a narrower type.
   Index plane_ = 0;
   Index channel_ = 0;
   Index channels_ = 0;

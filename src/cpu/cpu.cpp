@@ -35,9 +35,7 @@ bool has_tuned_kernel(const detail::PoolPlan& plan) {
     case detail::Reduction::maximum:
       break;
   }
-  if (!plan.is_ordinary()) return false;
-  // The integer kernel adds a window's taps one after the other.
-  return !plan.quantizer.is_used() || detail::effective_order(plan) == detail::Order::row_major;
+  return plan.is_ordinary();
 }
 
 template <class T>
@@ -45,8 +43,36 @@ bool pool_floats(const PoolCall& call) {
   if (suits_planes<T>(call)) return pool_planes<T>(call);
   if (suits_rows<T>(call)) return pool_rows<T>(call);
   if (suits_across<T>(call)) return pool_across<T>(call);
+  if (suits_gathered<T>(call)) return pool_gathered<T>(call);
   if (suits_channels<T>(call)) return pool_channels<T>(call);
   return pool_tiles<T>(call);
+}
+
+bool pool_any(const PoolCall& call) {
+  const detail::PoolPlan& plan = call.plan;
+  const DType dtype = plan.format.dtype;
+  if (dtype == DType::float64) return pool_floats<double>(call);
+  if (plan.quantizer.way == detail::Requantizing::integer_sum) return pool_byte_sums(call);
+  if (suits_byte_maxima(call)) return pool_byte_maxima(call);
+  // A float holds any 8-bit integer, and is what a quantised average is taken in.
+  const bool truncates = plan.reduction == detail::Reduction::average && !plan.quantizer.is_used();
+  if (dtype == DType::int64 || (!is_floating(dtype) && truncates)) return pool_integers(call);
+  return pool_floats<float>(call);
+}
+
+template <class T>
+bool conv_transpose_floats(const ConvCall& call) {
+  return suits_direct(call.plan) ? conv_transpose_direct<T>(call)
+                                 : conv_transpose_by_product<T>(call);
+}
+
+/// A pooling's time, as the bytes that a core reads in it.
+double work_of(const detail::PoolPlan& plan, const ConstView& input, const ConstView& output) {
+  constexpr double taps_per_byte = 2;
+  auto taps = static_cast<double>(output.size());
+  for (const detail::PoolAxis& axis : plan.axis)
+    taps *= static_cast<double>(detail::min(axis.kernel, axis.input));
+  return bytes(input) + bytes(output) + taps / taps_per_byte;
 }
 
 }  // namespace
@@ -61,13 +87,11 @@ POOLPROOF_EXPORT Status pool(const Plan& plan, ConstView input, View output, Vie
     reference_pool(plan, input, output, indices);
     return {};
   }
-  const PoolCall call{detail::PlanAccess::pool(plan), input.data(), output.data(),
-                      static_cast<std::int64_t*>(indices.data()),
-                      useful_threads(options.threads, bytes(input) + bytes(output))};
-  const DType dtype = plan.format().dtype;
-  if (!is_floating(dtype)) return unless_out_of_memory(pool_integers(call));
-  return unless_out_of_memory(dtype == DType::float64 ? pool_floats<double>(call)
-                                                      : pool_floats<float>(call));
+  const PoolCall call{
+      detail::PlanAccess::pool(plan), input.data(), output.data(),
+      static_cast<std::int64_t*>(indices.data()),
+      useful_threads(options.threads, work_of(detail::PlanAccess::pool(plan), input, output))};
+  return unless_out_of_memory(pool_any(call));
 }
 
 POOLPROOF_EXPORT Status unpool(const Plan& plan, ConstView input, ConstView indices, View output,
@@ -93,8 +117,8 @@ POOLPROOF_EXPORT Status conv_transpose(const Plan& plan, ConstView input, ConstV
   const double work = bytes(weight) * static_cast<double>(conv.batch * conv.input_plane());
   const int threads = useful_threads(options.threads, bytes(output) + work / products_per_byte);
   const ConvCall call{conv, input.data(), weight.data(), bias.data(), output.data(), threads};
-  return unless_out_of_memory(dtype == DType::float64 ? conv_transpose_tiles<double>(call)
-                                                      : conv_transpose_tiles<float>(call));
+  return unless_out_of_memory(dtype == DType::float64 ? conv_transpose_floats<double>(call)
+                                                      : conv_transpose_floats<float>(call));
 }
 
 POOLPROOF_EXPORT std::string_view instruction_set() { return simd::target_name(); }

@@ -1,4 +1,4 @@
-// Pooling of integer types, with or without scales.
+// Pooling in integer arithmetic, one output at a time.
 #include <cstdint>
 #include <limits>
 
@@ -32,25 +32,7 @@ struct Plane {
     }
   }
 
-  [[nodiscard]] T quantized_average(const Cell& cell) const {
-    const detail::Quantizer& quantizer = plan.quantizer;
-    if (quantizer.way == detail::Requantizing::integer_sum) {
-      Index sum = 0;
-      for_each_tap(cell, [&](T tap, Index, Index, Index) { sum += tap; });
-      return quantizer.quantize_sum<T>(sum, cell.taps());
-    }
-    if (cell.taps() == 0) {
-      return plan.empty_is_nan(cell) ? std::numeric_limits<T>::lowest() : quantizer.quantize<T>(0);
-    }
-    float sum = 0;
-    for_each_tap(cell, [&](T tap, Index, Index, Index) { sum += quantizer.dequantize(tap); });
-    return quantizer.quantize<T>(sum / static_cast<float>(plan.divisor_of(cell)));
-  }
-
   [[nodiscard]] T average(const Cell& cell) const {
-    if constexpr (sizeof(T) == 1) {
-      if (plan.quantizer.is_used()) return quantized_average(cell);
-    }
     if (cell.taps() == 0) return 0;
     std::uint64_t sum = 0;  // Unsigned, because it wraps around.
     for_each_tap(cell, [&](T tap, Index, Index, Index) { sum += static_cast<std::uint64_t>(tap); });

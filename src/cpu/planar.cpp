@@ -1,66 +1,41 @@
 // The quick ways to pool contiguous planes.
 #include "listing.hpp"
-#include "pooling.hpp"
-#include "runs.hpp"
-#include "scratch.hpp"
-#include "threads.hpp"
+#include "parts.hpp"
 
 namespace poolproof::cpu {
 namespace {
 
-using detail::ceil_div;
 using detail::max;
 using detail::min;
 using detail::Order;
 using detail::PoolAxis;
 using detail::PoolPlan;
 
-/// Calls `pool(input, output, planes, readable_before, readable)` on the planes [first, last).
-/// Those of a 16-bit type are widened, a few at a time, and their results narrowed.
-template <class T, class Pool>
-bool with_wide_planes(const PoolCall& call, Index first, Index last, const Pool& pool) {
-  const PoolPlan& plan = call.plan;
-  const Index in = plan.input_plane();
-  const Index out = plan.output_plane();
-  const Index size = element_size(plan.format.dtype);
-  if (size == sizeof(T)) {
-    pool(static_cast<const T*>(call.input) + first * in, static_cast<T*>(call.output) + first * out,
-         last - first, first * in, (plan.batch * plan.channels - first) * in);
-    return true;
-  }
-  constexpr Index streams = simd::Rows<T>::streams;
-  constexpr Index good_elements = Index{4} * 1024;
-  constexpr Index max_elements = Index{128} * 1024;
-  constexpr Index margin = 64;  // Spares the ends of the planes the slow, careful loads.
-  const Index batch =
-      streams * (in + out) > max_elements ? 1 : ceil_div(good_elements, streams * in) * streams;
-  const Index most = min(batch, min(last - first, max(max_elements / (in + out), 1)));
-  const Scratch<T> scratch(most * (in + out) + 2 * margin);
-  if (!scratch) return false;
-  T* const input = scratch.data() + margin;
-  T* const output = input + most * in + margin;
-  const simd::CopyKernels copy = simd::copy_kernels(plan.format.dtype);
-  for (Index i = 0; i < margin; ++i) input[-1 - i] = 0;
-  for (Index plane = first; plane < last; plane += most) {
-    const Index planes = min(most, last - plane);
-    copy.read({element(call.input, plane * in, size), 0, input, 0, 1, planes * in});
-    for (Index i = 0; i < margin; ++i) input[planes * in + i] = 0;
-    pool(input, output, planes, margin, planes * in + margin);
-    copy.write({output, 0, element(call.output, plane * out, size), 0, 1, planes * out, 0,
-                plan.adds_zero});
-  }
-  return true;
+/// Lists `value(run)` for each column, and then the last for a vector more. Integers are
+/// positions, which move on within a run.
+template <class T, class Value>
+void list_columns(const PoolAxis& axis, Index lanes, T* list, const Value& value) {
+  for_each_run(axis, [&](Index first, const Run& run) {
+    const T base = value(run);
+    const auto step = static_cast<T>(std::is_integral_v<T> ? run.shift : 0);
+    for (Index j = 0; j < run.length; ++j) list[first + j] = base + static_cast<T>(j) * step;
+  });
+  for (Index i = 0; i < lanes; ++i) list[axis.output + i] = list[axis.output - 1];
 }
 
+/// The longest run of an axis.
+simd::Range whole_windows(const PoolAxis& axis) {
+  simd::Range found;
+  for_each_run(axis, [&](Index first, const Run& run) {
+    if (run.length > found.last - found.first) found = {first, first + run.length};
+  });
+  return found;
+}
+
+/// Whether the planes would fill many more lanes than the outputs of a row do.
 template <class T>
-void list_column_divisors(const PoolPlan& plan, Index lanes, T* divisors) {
-  const PoolAxis axis = as_sliding(plan.axis[2]);
-  for (Index i = 0; i < axis.output;) {
-    const Run run = run_at(axis, i, axis.output);
-    const auto divisor = static_cast<T>(divisor_along(plan, 2, run.window));
-    for (const Index end = i + run.length; i < end; ++i) divisors[i] = divisor;
-  }
-  for (Index i = 0; i < lanes; ++i) divisors[axis.output + i] = 1;
+bool has_narrow_rows(const PoolPlan& plan, Index ratio) {
+  return ratio * plan.axis[2].output < min(simd::lanes<T>(), plan.batch * plan.channels);
 }
 
 /// The kernel that walks down bands of rows, if there is one for this plan.
@@ -82,16 +57,14 @@ bool suits_rows(const PoolCall& call) {
   using Rows = simd::Rows<T>;
   const PoolPlan& plan = call.plan;
   const PoolAxis columns = as_sliding(plan.axis[2]);
-  if (!is_planar(plan) || !can_list(call) || columns.adaptive ||
-      columns.stride > Rows::max_stride) {
+  if (!is_planar(plan) || !can_list(call) || call.indices != nullptr || has_rounding_fold(plan) ||
+      columns.adaptive || columns.stride > Rows::max_stride) {
     return false;
   }
   const Index reach = max(columns.input, columns.output * columns.stride + columns.extent());
   if (reach + max(columns.pad_begin, -columns.pad_begin) > Rows::max_column) return false;
   // It also visits the taps in the padding. Narrow rows leave lanes idle that planes could fill.
-  const Index lanes = simd::lanes<T>();
-  return columns.kernel <= 2 * columns.input &&
-         3 * columns.output >= min(lanes, plan.batch * plan.channels);
+  return columns.kernel <= 2 * columns.input && !has_narrow_rows<T>(plan, 3);
 }
 
 template <class T>
@@ -102,40 +75,32 @@ bool pool_rows(const PoolCall& call) {
   const Listing<T> listing(plan, 2);
   const Scratch<T> divisors(columns.output + simd::lanes<T>());
   if (!listing || !divisors) return false;
-  list_column_divisors(plan, simd::lanes<T>(), divisors.data());
-  const simd::Rows<T> rows{listing.listed(), columns.kernel, columns.dilation, columns.pad_begin,
-                           divisors.data()};
+  list_columns(columns, simd::lanes<T>(), divisors.data(),
+               [&](const Run& run) { return listing.factor(2, run.window); });
+  const simd::Rows<T> rows{listing.listed(),      columns.kernel,
+                           columns.dilation,      columns.pad_begin,
+                           divisors.data(),       whole_windows(as_sliding(height)),
+                           whole_windows(columns)};
   const simd::RowsKernel<T> kernel = simd::rows_kernel<T>(fold_of(plan), columns.stride);
   const simd::Bands<T> bands{rows, min(height.input, height.limit), height.kernel, height.pad_begin,
                              kernel};
   const simd::BandsKernel<T> bands_kernel = bands_kernel_for<T>(plan);
   const auto pool = [&](const simd::Part<T>& part) {
-    bands_kernel != nullptr ? bands_kernel(bands, part) : kernel(rows, part);
+    const bool has_whole_rows = part.columns.last - part.columns.first == columns.output;
+    bands_kernel != nullptr&& has_whole_rows ? bands_kernel(bands, part) : kernel(rows, part);
   };
   constexpr Index streams = simd::Rows<T>::streams;
-  const Index planes = plan.batch * plan.channels;
-  const Index plane_rows = plan.axis[0].output * plan.axis[1].output;
-  const auto pool_part = [&](Index first_plane, Index last_plane, Index first_row, Index last_row) {
-    return with_wide_planes<T>(
-        call, first_plane, last_plane,
-        [&](const T* input, T* output, Index count, Index readable_before, Index readable) {
-          pool({input, output, count, first_row, last_row, readable_before, readable});
-        });
-  };
-  const bool few_planes = planes < 2 * streams * call.threads;
-  if (few_planes && plane_rows > planes && !detail::is_16_bit(plan.format.dtype)) {
-    return share_work(plane_rows, 1, call.threads,
-                      [&](Index first, Index last) { return pool_part(0, planes, first, last); });
-  }
-  return share_work(planes, few_planes ? 1 : streams, call.threads,
-                    [&](Index first, Index last) { return pool_part(first, last, 0, plane_rows); });
+  return share_planes(
+      call, streams, [&](const Share& share) { return pool_share<T>(call, share, streams, pool); });
 }
 
 template <class T>
 bool suits_across(const PoolCall& call) {
   const PoolPlan& plan = call.plan;
   const Index lanes = simd::lanes<T>();
-  return is_planar(plan) && element_size(plan.format.dtype) == sizeof(T) && can_list(call) &&
+  const bool fits = element_size(plan.format.dtype) == sizeof(T) ||
+                    lanes * (plan.input_plane() + plan.output_plane()) <= max_widened;
+  return is_planar(plan) && can_list(call) && call.indices == nullptr && fits &&
          max(plan.axis[2].input, plan.axis[2].output) <= simd::Across::max_width &&
          min(plan.batch * plan.channels, plan.input_plane()) >= lanes;
 }
@@ -147,14 +112,52 @@ bool pool_across(const PoolCall& call) {
   if (!listing) return false;
   const simd::AcrossKernel<T> kernel = simd::across_kernel<T>(fold_of(plan));
   const Index lanes = simd::lanes<T>();
-  const Index planes = plan.batch * plan.channels;
-  return share_work(planes / lanes, 1, call.threads, [&](Index first, Index last) {
-    const Index end = last == planes / lanes ? planes : last * lanes;
-    kernel(
-        listing.listed(),
-        {static_cast<const T*>(call.input) + first * lanes * plan.input_plane(),
-         static_cast<T*>(call.output) + first * lanes * plan.output_plane(), end - first * lanes});
-    return true;
+  const Share all = whole_of(plan);
+  const Index groups = all.planes.last / lanes;
+  return share_work(groups, 1, call.threads, [&](Index first, Index last) {
+    const simd::Range planes{first * lanes, last == groups ? all.planes.last : last * lanes};
+    return pool_share<T>(call, {planes, all.rows, all.columns}, lanes,
+                         [&](const simd::Part<T>& part) { kernel(listing.listed(), part); });
+  });
+}
+
+template <class T>
+bool suits_gathered(const PoolCall& call) {
+  const PoolPlan& plan = call.plan;
+  const PoolAxis& columns = plan.axis[2];
+  // Windows that overlap much are better transposed once than gathered again and again.
+  const Index taps = most_taps(plan.axis[0]) * most_taps(plan.axis[1]) * most_taps(columns);
+  return is_planar(plan) && can_list(call) && columns.dilation == 1 &&
+         columns.input <= Index{1} << 30 && !has_narrow_rows<T>(plan, 3) &&
+         (plan.batch * plan.channels < simd::lanes<T>() ||
+          taps / 16 <= plan.input_plane() / plan.output_plane());
+}
+
+template <class T>
+bool pool_gathered(const PoolCall& call) {
+  const PoolPlan& plan = call.plan;
+  const PoolAxis columns = as_sliding(plan.axis[2]);
+  const Index lanes = simd::lanes<T>();
+  const Listing<T> listing(plan, 2);
+  const Scratch<std::int32_t> offsets(columns.output + lanes);
+  const Scratch<T> counts(columns.output + lanes);
+  const Scratch<T> divisors(columns.output + lanes);
+  if (!listing || !offsets || !counts || !divisors) return false;
+  simd::Gathered<T> job{listing.listed(), offsets.data(), counts.data(), divisors.data(),
+                        columns.input};
+  list_columns(columns, lanes, offsets.data(),
+               [](const Run& run) { return static_cast<std::int32_t>(run.window.first); });
+  list_columns(columns, lanes, divisors.data(),
+               [&](const Run& run) { return listing.factor(2, run.window); });
+  list_columns(columns, lanes, counts.data(), [&](const Run& run) {
+    job.shortest = min(job.shortest, run.window.count);
+    job.longest = max(job.longest, run.window.count);
+    return static_cast<T>(run.window.count);
+  });
+  const simd::GatherKernel<T> kernel =
+      simd::gather_kernel<T>(fold_of(plan), call.indices != nullptr);
+  return share_planes(call, 1, [&](const Share& share) {
+    return pool_share<T>(call, share, 1, [&](const simd::Part<T>& part) { kernel(job, part); });
   });
 }
 
@@ -178,18 +181,17 @@ bool pool_planes(const PoolCall& call) {
                              : is_maximum                       ? PlaneOrder::four_lane_maximum
                                                                 : PlaneOrder::four_lane_sum);
   const simd::FoldKernel<T> finish = simd::fold_kernel<T>(simd::Fold::add, false);
-  const auto pool = [&](const T* input, T* output, Index count, Index, Index) {
-    kernel({input, output, count, plan.input_plane()});
+  const auto pool = [&](const simd::Part<T>& part) {
+    kernel({part.input, part.output, part.count, plan.input_plane()});
     if (is_maximum) return;
     const auto divisor = static_cast<T>(plan.divisor_of(plan.cell(0, 0, 0)));
-    finish({.channels = count,
-            .from = output,
-            .target = output,
+    finish({.channels = part.count,
+            .from = part.output,
+            .target = part.output,
             .division = {1, {divisor}, plan.adds_zero}});
   };
-  return share_work(plan.batch * plan.channels, 1, call.threads, [&](Index first, Index last) {
-    return with_wide_planes<T>(call, first, last, pool);
-  });
+  return share_planes(call, 1,
+                      [&](const Share& share) { return pool_share<T>(call, share, 4, pool); });
 }
 
 template bool suits_rows<float>(const PoolCall&);
@@ -200,6 +202,10 @@ template bool suits_across<float>(const PoolCall&);
 template bool suits_across<double>(const PoolCall&);
 template bool pool_across<float>(const PoolCall&);
 template bool pool_across<double>(const PoolCall&);
+template bool suits_gathered<float>(const PoolCall&);
+template bool suits_gathered<double>(const PoolCall&);
+template bool pool_gathered<float>(const PoolCall&);
+template bool pool_gathered<double>(const PoolCall&);
 template bool suits_planes<float>(const PoolCall&);
 template bool suits_planes<double>(const PoolCall&);
 template bool pool_planes<float>(const PoolCall&);

@@ -31,6 +31,10 @@ constexpr bool channels_are_alike(const detail::PoolPlan& plan) {
          (plan.per_axis_from == 0 || plan.per_axis_from >= plan.channels);
 }
 
+constexpr simd::Coding coding_of(const detail::PoolPlan& plan) {
+  return {plan.format.dtype, plan.adds_zero, plan.quantizer};
+}
+
 /// How the row-major order takes in a tap.
 constexpr simd::Fold fold_of(const detail::PoolPlan& plan) {
   using simd::Fold;
@@ -42,10 +46,15 @@ constexpr simd::Fold fold_of(const detail::PoolPlan& plan) {
   return plan.format.dtype == DType::float16 ? Fold::add_float16 : Fold::add_bfloat16;
 }
 
+constexpr bool has_rounding_fold(const detail::PoolPlan& plan) {
+  return fold_of(plan) == simd::Fold::add_float16 || fold_of(plan) == simd::Fold::add_bfloat16;
+}
+
 /// What the row-major order starts from, unless that is the first tap.
 template <class T>
 constexpr T start_of(const detail::PoolPlan& plan) {
   if (plan.reduction == detail::Reduction::average) return 0;
+  if (!is_floating(plan.format.dtype)) return plan.format.dtype == DType::int8 ? -128 : 0;
   return plan.start == detail::Start::minus_infinity ? -simd::infinity<T> : simd::lowest<T>;
 }
 
@@ -56,7 +65,7 @@ constexpr Index default_index(const detail::PoolPlan& plan, const detail::Cell& 
   return plan.index_of(plane, cell.window[0].first, cell.window[1].first, cell.window[2].first);
 }
 
-/// Any plan of a floating-point type, with channels in the lanes.
+/// Any plan whose arithmetic is that of T, with channels in the lanes.
 template <class T>
 [[nodiscard]] bool pool_tiles(const PoolCall& call);
 
@@ -72,6 +81,12 @@ template <class T>
 template <class T>
 [[nodiscard]] bool suits_across(const PoolCall& call);
 
+/// Contiguous planes with a row's outputs in the lanes, for any stride and for indices.
+template <class T>
+[[nodiscard]] bool pool_gathered(const PoolCall& call);
+template <class T>
+[[nodiscard]] bool suits_gathered(const PoolCall& call);
+
 /// Channels-last images, a whole window at a time: faster where it suits.
 template <class T>
 [[nodiscard]] bool pool_channels(const PoolCall& call);
@@ -84,7 +99,14 @@ template <class T>
 template <class T>
 [[nodiscard]] bool suits_planes(const PoolCall& call);
 
-/// Any plan of an integer type, one output at a time.
+/// The maxima of contiguous 8-bit planes.
+[[nodiscard]] bool pool_byte_maxima(const PoolCall& call);
+[[nodiscard]] bool suits_byte_maxima(const PoolCall& call);
+
+/// Any plan with `Requantizing::integer_sum`.
+[[nodiscard]] bool pool_byte_sums(const PoolCall& call);
+
+/// Any plan of an integer type without scales, one output at a time.
 [[nodiscard]] bool pool_integers(const PoolCall& call);
 
 }  // namespace poolproof::cpu

@@ -1,7 +1,7 @@
 // Pooling with channels in the lanes, a tile at a time.
 //
-// Channels-last float32 and float64 are read and written where they lie. Anything else is moved
-// through scratch memory, which transposes contiguous planes and widens 16-bit types.
+// Channels-last float32 and float64 are read and written where they lie, and narrower types are
+// mostly read there. Anything else is moved through scratch memory, which transposes and widens.
 #include "cells.hpp"
 #include "pooling.hpp"
 #include "runs.hpp"
@@ -32,7 +32,8 @@ Index span(const PoolAxis& axis, Index outputs) {
 struct Schedule {
   PoolAxis axis[3];
   bool planar = false;
-  bool direct = false;
+  bool reads_in_place = false;
+  bool writes_in_place = false;
   Index images = 0;
   Index channels = 0;
   Index block = 0;  ///< The channels in a tile.
@@ -63,14 +64,20 @@ Schedule schedule_for(const PoolPlan& plan) {
   }
   s.outputs.size[2] = ceil_div(s.outputs.grid[2], ceil_div(s.outputs.grid[2], max_tile_columns));
   s.planar = is_planar(plan);
-  s.direct = !s.planar && element_size(plan.format.dtype) == size;
+  s.writes_in_place = !s.planar && element_size(plan.format.dtype) == size;
+  s.reads_in_place = s.writes_in_place || (!s.planar && widening_kernel<T>(plan) != nullptr);
   const bool merges = s.planar && channels_are_alike(plan);
   s.images = merges ? 1 : plan.batch;
   s.channels = merges ? plan.batch * plan.channels : plan.channels;
-  if (s.direct) {
+  if (s.reads_in_place) {
     s.block = min(s.channels, max_direct_bytes / size);
     s.outputs.size[0] = 1;
     s.outputs.size[1] = ceil_div(s.outputs.grid[1], 8);
+    for (int a = 1; a < 3 && !s.writes_in_place; ++a) {
+      const Index others = s.outputs.box_cells() / s.outputs.size[a];
+      s.outputs.size[a] =
+          min(s.outputs.size[a], max(good_tile_bytes / (others * s.block * size), 1));
+    }
     return s;
   }
   const Index lanes = simd::lanes<T>();
@@ -96,7 +103,7 @@ class TileWorker {
         reader_(mover(plan_.input_plane())),
         writer_(mover(plan_.output_plane())),
         scratch_(reducer_size() +
-                 (s_.direct ? 0 : (s_.capacity + s_.outputs.box_cells()) * s_.block)),
+                 (s_.writes_in_place ? 0 : (s_.capacity + s_.outputs.box_cells()) * s_.block)),
         reducer_(plan_, scratch_.data(), s_.block) {}
 
   bool run(Index first, Index last) {
@@ -114,7 +121,7 @@ class TileWorker {
 
  private:
   [[nodiscard]] Index reducer_size() const {
-    return CellReducer<T>::scratch_size(s_.block, !s_.direct);
+    return CellReducer<T>::scratch_size(s_.block, !s_.reads_in_place);
   }
 
   [[nodiscard]] Mover mover(Index plane) const {
@@ -123,7 +130,7 @@ class TileWorker {
             s_.planar,
             s_.planar ? plane : 1,
             s_.planar ? 1 : s_.channels,
-            plan_.adds_zero};
+            coding_of(plan_)};
   }
 
   /// Cuts a block of channels where the arithmetic changes.
@@ -156,8 +163,8 @@ class TileWorker {
     const Index out = image * s_.channels * plan_.output_plane() + channel * writer_.channel_step;
     reducer_.select(source_for(in, channels, outputs), image * s_.channels + channel,
                     channel % plan_.channels, channels);
-    T* const tile = s_.direct ? nullptr : input_tile() + s_.capacity * s_.block;
-    const Index pitch = s_.direct ? s_.channels : s_.block;
+    T* const tile = s_.writes_in_place ? nullptr : input_tile() + s_.capacity * s_.block;
+    const Index pitch = s_.writes_in_place ? s_.channels : s_.block;
     Index done = 0;
     for (Index d = outputs.first[0]; d < outputs.first[0] + outputs.size[0]; ++d) {
       const Window depth = s_.axis[0].window(d);
@@ -167,7 +174,8 @@ class TileWorker {
         Index w = outputs.first[2];
         for (Index i = 0; i < run_count_; ++i) {
           const Index offset = out + (row + w) * writer_.cell_step;
-          T* target = s_.direct ? static_cast<T*>(call_.output) + offset : tile + done * pitch;
+          T* target =
+              s_.writes_in_place ? static_cast<T*>(call_.output) + offset : tile + done * pitch;
           const IndexTarget indices{call_.indices == nullptr ? nullptr : call_.indices + offset,
                                     writer_.channel_step, writer_.cell_step};
           reducer_.reduce(depth, height, runs_[i], w, target, pitch, indices);
@@ -176,7 +184,7 @@ class TileWorker {
         }
       }
     }
-    if (s_.direct) return;
+    if (s_.writes_in_place) return;
     for_each_span(outputs, s_.outputs.grid, [&](Index cell, Index tile_cell, Index cells) {
       void* to = element(call_.output, out + cell * writer_.cell_step, writer_.element_size);
       writer_.write(tile + tile_cell * pitch, pitch, channels, cells, to);
@@ -189,7 +197,7 @@ class TileWorker {
   Source source_for(Index offset, Index channels, const Box& outputs) {
     const Box plane{{}, {s_.axis[0].input, s_.axis[1].input, s_.axis[2].input}};
     const void* data = element(call_.input, offset, reader_.element_size);
-    if (s_.direct) return {data, plane, s_.channels, nullptr, true};
+    if (s_.reads_in_place) return {data, plane, s_.channels, nullptr, true};
     const Box inputs = inputs_of(outputs);
     if (inputs.cells() > s_.capacity) return {data, plane, reader_.cell_step, &reader_};
     // The next tile is further down these planes, or else in the next ones.

@@ -49,10 +49,13 @@ struct Quantizer {
   }
 
   /// `sum` is that of the stored integers. It wraps around at 32 bits.
+  [[nodiscard]] constexpr float centre(Index sum, Index taps) const {
+    return static_cast<float>(static_cast<std::int32_t>(sum - taps * x_zero_point));
+  }
+
   template <class T>
   [[nodiscard]] constexpr T quantize_sum(Index sum, Index taps) const {
-    const auto centred = static_cast<std::int32_t>(sum - taps * x_zero_point);
-    return saturate<T>(static_cast<float>(centred) * factor(taps), y_zero_point);
+    return saturate<T>(centre(sum, taps) * factor(taps), y_zero_point);
   }
 
  private:

@@ -7,7 +7,7 @@
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "simd/across.cpp"
 #include <hwy/foreach_target.h>
-#include "simd/vectors-inl.hpp"
+#include "simd/folds-inl.hpp"
 // clang-format on
 
 HWY_BEFORE_NAMESPACE();
@@ -136,11 +136,13 @@ void pool_across(const Listed<T>& given, const Part<T>& part) {
             fold_row<Op>(listed, cells.get(first, listed.width), results);
           }
         }
-        for (Index w = 0; Op::is_sum && w < width; ++w) {
-          auto sum = hn::Load(d, results + w * n);
-          divide<1>(listed, depth.divisor, height.divisor, hn::Set(d, listed.windows[2][w].divisor),
-                    &sum);
-          hn::Store(sum, d, results + w * n);
+        if constexpr (Op::is_sum) {
+          for (Index w = 0; w < width; ++w) {
+            auto sum = hn::Load(d, results + w * n);
+            divide<Op, 1>(listed, depth.divisor, height.divisor,
+                          hn::Set(d, listed.windows[2][w].divisor), &sum);
+            hn::Store(sum, d, results + w * n);
+          }
         }
       }
     }
@@ -150,7 +152,7 @@ void pool_across(const Listed<T>& given, const Part<T>& part) {
 
 template <class T>
 AcrossKernel<T> choose(Fold fold) {
-  return with_fold<T>(fold, []<class Op>(Op) -> AcrossKernel<T> { return pool_across<T, Op>; });
+  return with_any_fold<T>(fold, []<class Op>(Op) -> AcrossKernel<T> { return pool_across<T, Op>; });
 }
 
 AcrossKernel<float> float_across(Fold fold) { return choose<float>(fold); }

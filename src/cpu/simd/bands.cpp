@@ -145,6 +145,7 @@ HWY_NOINLINE bool pool_squares(const Bands<T>& bands, const Band<T>& band) {
   const AxisWindow<T>* const first = listed.windows[1] + band.first_row;
   const AxisWindow<T>* const last = listed.windows[1] + band.last_row;
   const Index top = band.first_row * Stride - bands.pad;
+  const bool multiplies = listed.has_reciprocals;
   const auto zero = hn::Set(d, listed.adds_zero ? T{0} : -T{0});
   Strips<T, Stride> strips(band, width);
   for (Index next = 0; next < width; next += lanes_of<decltype(d)>) {
@@ -168,7 +169,9 @@ HWY_NOINLINE bool pool_squares(const Bands<T>& bands, const Band<T>& band) {
         }
         auto results = window.advance();
         if constexpr (Op::is_sum) {
-          results = hn::Add(hn::Div(results, hn::Mul(divisors, hn::Set(d, at->divisor))), zero);
+          const auto divisor = hn::Mul(divisors, hn::Set(d, at->divisor));
+          results =
+              hn::Add(multiplies ? hn::Mul(results, divisor) : hn::Div(results, divisor), zero);
         }
         strips.store(results, outputs + output);
       }
@@ -269,6 +272,80 @@ HWY_NOINLINE bool pool_maxima(const Bands<T>& bands, const Band<T>& band) {
   return speculative.holds();
 }
 
+/// Sums `2 * group` rows of outputs, whose first window starts in row `top`. A loaded tap goes to
+/// `group` sums at once; each is cleared where its window starts, and kept where that ends.
+template <class T>
+HWY_INLINE void sum_rows(const Bands<T>& bands, const T* input, Index first_tap, Index top,
+                         Range real_rows, const hn::Mask<hn::ScalableTag<T>>* real, T* kept) {
+  const hn::ScalableTag<T> d;
+  constexpr Index n = lanes_of<decltype(d)>;
+  static constexpr T zeros[Bands<T>::max_kernel + n] = {};
+  const Index step = bands.rows.listed.steps[1];
+  const Index height = bands.kernel;
+  const Index width = bands.rows.kernel;
+  const auto line = [&](Index row) {
+    return row >= real_rows.first && row < real_rows.last ? input + (row * step + first_tap)
+                                                          : zeros;
+  };
+  hn::Vec<decltype(d)> upper[group];
+  hn::Vec<decltype(d)> lower[group];
+  POOLPROOF_UNROLL
+  for (int i = 0; i < group; ++i) upper[i] = lower[i] = hn::Zero(d);
+  for (Index j = 0; j < height + group - 1; ++j) {
+    const T* above = line(top + j);
+    const T* below = line(top + j + group);
+    for (Index t = 0; t < width; ++t) {
+      const auto first = hn::IfThenElseZero(real[t], hn::LoadU(d, above + t));
+      const auto second = hn::IfThenElseZero(real[t], hn::LoadU(d, below + t));
+      POOLPROOF_UNROLL
+      for (int i = 0; i < group; ++i) {
+        upper[i] = hn::Add(upper[i], first);
+        lower[i] = hn::Add(lower[i], second);
+      }
+    }
+    POOLPROOF_UNROLL
+    for (int i = 0; i < group; ++i) {
+      if (j + 1 == i) upper[i] = lower[i] = hn::Zero(d);
+      if (j + 1 != height + i) continue;
+      hn::Store(upper[i], d, kept + i * n);
+      hn::Store(lower[i], d, kept + (group + i) * n);
+    }
+  }
+}
+
+/// Averages of stride 1, whose windows are too large for registers.
+template <class T>
+HWY_NOINLINE bool pool_sums(const Bands<T>& bands, const Band<T>& band) {
+  const hn::ScalableTag<T> d;
+  constexpr Index n = lanes_of<decltype(d)>;
+  const Listed<T>& listed = bands.rows.listed;
+  const Index width = listed.outputs[2];
+  const Range real_rows{0, HWY_MIN(band.last_row - bands.pad + bands.kernel - 1, bands.height)};
+  Strips<T, 1> strips(band, width);
+  for (Index next = 0; next < width; next += n) {
+    const Index column = strips.start(next);
+    const auto divisors = hn::LoadU(d, bands.rows.column_divisors + column);
+    hn::Mask<decltype(d)> real[Bands<T>::max_kernel];
+    auto columns = lane_columns<1>(d, column - bands.rows.pad);
+    for (Index t = 0; t < bands.rows.kernel; ++t) real[t] = next_tap(d, columns, listed.width, 1);
+    for (Index plane = 0; plane < band.planes; ++plane) {
+      T* output = band.output + plane * listed.outputs[1] * width + column;
+      for (Index row = band.first_row; row < band.last_row; row += 2 * group) {
+        HWY_ALIGN T sums[2 * group * n];
+        sum_rows(bands, band.input + plane * listed.input_plane, column - bands.rows.pad,
+                 row - bands.pad, real_rows, real, sums);
+        for (Index i = 0; i < HWY_MIN(2 * group, band.last_row - row); ++i) {
+          auto sum = hn::Load(d, sums + i * n);
+          divide<Sum<Plain<T>>, 1>(listed, T{1}, listed.windows[1][row + i].divisor, divisors,
+                                   &sum);
+          strips.store(sum, output + (row + i) * width);
+        }
+      }
+    }
+  }
+  return true;
+}
+
 template <class T>
 using BandPool = bool (*)(const Bands<T>&, const Band<T>&);
 
@@ -286,7 +363,8 @@ HWY_NOINLINE void pool_bands(const Bands<T>& bands, const Part<T>& part, Index s
   const Index fitting = good_elements / (stride * step);
   const Index most = HWY_MIN(HWY_MAX(fitting, 2 * bands.kernel), max_band_rows);
   const Index band_count = (rows + most - 1) / most;
-  const Index band_rows = (rows + band_count - 1) / band_count;
+  const Index band_rows =
+      ((rows + band_count - 1) / band_count + 2 * group - 1) / (2 * group) * (2 * group);
   const Index pace = (listed.input_plane + rows * strips - 1) / (rows * strips);
   const bool whole = band_count == 1 && part.first_row == 0 && part.last_row == rows;
   const Index band_planes = whole ? HWY_MAX(good_elements / listed.input_plane, 1) : 1;
@@ -307,8 +385,9 @@ HWY_NOINLINE void pool_bands(const Bands<T>& bands, const Part<T>& part, Index s
     while (planes > 1 && (planes - 1) * listed.input_plane > room) --planes;
     Band<T> band{part.input + start, part.output + plane * rows * width, planes, 0, 0, 0, pace};
     const auto fall_back = [&](Index first_row, Index last_row) {
-      bands.fallback(bands.rows, {band.input, band.output, planes, first_row, last_row,
-                                  part.readable_before + start, part.readable - start});
+      bands.fallback(bands.rows,
+                     {band.input, band.output, planes, first_row, last_row,
+                      part.readable_before + start, part.readable - start, part.columns});
     };
     if (first > part.first_row) fall_back(part.first_row, first);
     for (band.first_row = first; band.first_row < last; band.first_row = band.last_row) {
@@ -332,10 +411,11 @@ BandsKernel<T> choose_for(Index height, Index width, Index stride) {
     if (size == 2 && stride == 2) return pool_with<T, 2, pool_squares<T, Op, 2, 2>>;
     if (size == 3 && stride == 2) return pool_with<T, 2, pool_squares<T, Op, 3, 2>>;
     if (size == 3 && stride == 1) return pool_with<T, 1, pool_squares<T, Op, 3, 1>>;
-    if constexpr (!Op::is_sum) {
-      if (stride == 1 && height > 1 && height <= Bands<T>::max_kernel) {
-        return pool_with<T, 1, pool_maxima<T, Op>>;
-      }
+    if (stride != 1 || height > Bands<T>::max_kernel) return nullptr;
+    if constexpr (Op::is_sum) {
+      if (height > group && width <= Bands<T>::max_kernel) return pool_with<T, 1, pool_sums<T>>;
+    } else {
+      if (height > 1) return pool_with<T, 1, pool_maxima<T, Op>>;
     }
   }
   return nullptr;

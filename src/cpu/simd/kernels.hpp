@@ -7,6 +7,7 @@
 #include <limits>
 
 #include <poolproof/core/integer.hpp>
+#include <poolproof/core/quantizer.hpp>
 #include <poolproof/format.hpp>
 
 namespace poolproof::cpu::simd {
@@ -36,6 +37,14 @@ Index lanes() {
   return detail::max(vector_bytes() / Index{sizeof(T)}, 1);
 }
 
+/// What it takes to turn a tensor's elements into T and back. By default 8-bit integers stand for
+/// themselves.
+struct Coding {
+  DType dtype = DType::float32;
+  bool adds_zero = false;  ///< What rounds to a 16-bit -0 is written as +0.
+  detail::Quantizer quantizer{};
+};
+
 /// How a tap joins a running result. The maxima are those of `detail::Take`.
 enum class Fold : std::uint8_t {
   add,
@@ -59,7 +68,7 @@ struct Division {
 /// Folds a list of taps into a row of cells, with adjacent channels in the lanes.
 template <class T>
 struct Pass {
-  const T* source = nullptr;
+  const void* source = nullptr;
   const Index* taps = nullptr;  ///< Offsets from `source`.
   Index tap_count = 0;
   Index channels = 0;
@@ -69,9 +78,12 @@ struct Pass {
   Division<T> division{};
 
   Index cells = 1;
-  Index source_step = 0;  ///< From one cell to the next; and so are the next two.
-  Index from_step = 0;
-  Index target_step = 0;
+  Index source_step = 0;  ///< From one cell to the next.
+  Index target_step = 0;  ///< The same in `target` and `from`.
+
+  bool from_first_tap = false;  ///< Instead of `from` or `start`.
+  bool accumulates = false;     ///< Sums are added to `target`, one cell after the other.
+  Coding coding{};              ///< Of `source`.
 
   Index ahead = 0;  ///< If not 0, what lies this far beyond each tap is prefetched.
 
@@ -82,8 +94,12 @@ struct Pass {
 template <class T>
 using FoldKernel = void (*)(const Pass<T>&);
 
+/// For a source of type T.
 template <class T>
 FoldKernel<T> fold_kernel(Fold fold, bool with_winners);
+
+/// For a source of a narrower type, without winners. Null unless it is one of the common folds.
+FoldKernel<float> widening_fold_kernel(Fold fold, DType dtype);
 
 /// A matrix to copy. Steps are between rows and count elements.
 struct Copy {
@@ -93,8 +109,8 @@ struct Copy {
   Index to_step = 0;
   Index rows = 0;  ///< Of `from`, and so is `columns`.
   Index columns = 0;
-  Index ahead = 0;         ///< What lies this far beyond each read is prefetched.
-  bool adds_zero = false;  ///< What rounds to a 16-bit -0 is written as +0.
+  Index ahead = 0;  ///< What lies this far beyond each read is prefetched.
+  Coding coding{};
 };
 
 /// Copies between a tensor's elements and T, rounding to nearest even.
@@ -105,7 +121,7 @@ struct CopyKernels {
   void (*write_transposed)(const Copy&);
 };
 
-/// Requires a floating-point type.
+/// Requires a type other than int64.
 CopyKernels copy_kernels(DType dtype);
 
 /// The window of one output along one axis.
@@ -128,25 +144,32 @@ struct Listed {
   T start = 0;
   bool per_axis = false;  ///< Divide by each axis's factor in turn, and not by their product.
   bool adds_zero = false;
+  bool has_reciprocals = false;  ///< Every factor is a power of two, and is listed as 1 over it.
 };
 
-/// Some of the work on a tensor: the output rows [first_row, last_row), counted over depth and
-/// height, of `count` planes or images.
+/// The positions [first, last) along an axis.
+struct Range {
+  Index first = 0;
+  Index last = 0;
+};
+
+/// Some of the work on a contiguous tensor: the output rows [first_row, last_row), counted over
+/// depth and height, of `count` planes.
 template <class T>
 struct Part {
-  const T* input = nullptr;  ///< The first plane or image.
+  const T* input = nullptr;  ///< The first plane, and so are `output` and `indices`.
   T* output = nullptr;
   Index count = 0;
   Index first_row = 0;
   Index last_row = 0;
   Index readable_before = 0;  ///< The elements before `input` that may be read and ignored.
   Index readable = 0;         ///< The same from `input` on, the planes included.
+  Range columns{};            ///< Of the output: all, unless a plane is one row.
+  std::int64_t* indices = nullptr;
 };
 
-// The kernels that take a `Part` require a fold that does not round.
-
 /// Contiguous planes, with adjacent outputs of a row in the lanes. The columns slide, and are not
-/// listed.
+/// listed. The fold must not round.
 template <class T>
 struct Rows {
   static constexpr Index max_stride = 4;
@@ -158,6 +181,8 @@ struct Rows {
   Index dilation = 1;
   Index pad = 0;
   const T* column_divisors = nullptr;  ///< One per output, and a vector's worth of ones.
+  Range whole_rows{};  ///< Along the height, those whose windows differ only by a shift.
+  Range whole_columns{};
 };
 
 template <class T>
@@ -169,7 +194,7 @@ RowsKernel<T> rows_kernel(Fold fold, Index stride);
 /// `Rows` of 2-D planes whose height slides too, without dilation along either axis.
 template <class T>
 struct Bands {
-  static constexpr Index max_kernel = 32;  ///< Along the height.
+  static constexpr Index max_kernel = 64;
 
   Rows<T> rows;
   Index height = 0;  ///< The rows that hold real taps.
@@ -185,6 +210,26 @@ using BandsKernel = void (*)(const Bands<T>&, const Part<T>&);
 template <class T>
 BandsKernel<T> bands_kernel(Fold fold, Index kernel_height, Index kernel_width, Index stride);
 
+/// Contiguous planes, with adjacent outputs of a row in the lanes, each of which gathers its own
+/// taps. The columns are listed, and have no dilation. The arrays have one entry per output, and
+/// then a vector's worth of the last.
+template <class T>
+struct Gathered {
+  Listed<T> listed;
+  const std::int32_t* offsets = nullptr;
+  const T* counts = nullptr;
+  const T* divisors = nullptr;
+  Index shortest = 0;  ///< Of the counts, and so is `longest`.
+  Index longest = 0;
+};
+
+template <class T>
+using GatherKernel = void (*)(const Gathered<T>&, const Part<T>&);
+
+/// Indices require `Fold::greater_or_nan`. They count the cells of a plane.
+template <class T>
+GatherKernel<T> gather_kernel(Fold fold, bool with_indices);
+
 /// Contiguous planes, one in each lane. It takes all rows of at least a vector's worth of planes,
 /// which have at least a vector's worth of cells.
 struct Across {
@@ -197,12 +242,62 @@ using AcrossKernel = void (*)(const Listed<T>&, const Part<T>&);
 template <class T>
 AcrossKernel<T> across_kernel(Fold fold);
 
-/// One channels-last image, with adjacent channels in the lanes: at least a vector's worth.
+/// Some channels of one channels-last image, with adjacent channels in the lanes.
 template <class T>
-using ChannelsKernel = void (*)(const Listed<T>&, Index channels, const Part<T>&);
+struct Image {
+  Listed<T> listed;
+  Coding coding;
+  const void* input = nullptr;  ///< The first channel of the first cell, and so are the next two.
+  void* output = nullptr;
+  std::int64_t* indices = nullptr;
+  Index channels = 0;
+  Index input_pitch = 0;  ///< From one cell to the next.
+  Index output_pitch = 0;
+  Range rows;  ///< Of the output, counted over depth and height.
+  Range columns;
+  Index tensor_bytes = 0;  ///< Of all the input, which decides how it is prefetched.
+  bool is_tile = false;    ///< The windows cover only some of the input.
+};
 
 template <class T>
-ChannelsKernel<T> channels_kernel(Fold fold);
+using ChannelsKernel = void (*)(const Image<T>&);
+
+/// Null if there is none for so few channels. The fold must not round, and indices are as in
+/// `gather_kernel`.
+template <class T>
+ChannelsKernel<T> channels_kernel(Fold fold, DType dtype, bool with_indices, Index channels);
+
+/// The maxima of contiguous 8-bit planes, whose columns slide and are not listed.
+struct ByteMaxima {
+  Listed<float> listed;
+  Index kernel = 0;
+  Index stride = 1;
+  Index dilation = 1;
+  Index pad = 0;    ///< Not negative.
+  Index pitch = 0;  ///< Of a padded row: a multiple of `stride`.
+  Index batch = 0;  ///< The rows that each buffer holds.
+
+  /// With room for windows and vectors that run on past the last row.
+  [[nodiscard]] constexpr Index buffer_size() const {
+    return batch * pitch + kernel * dilation + 384;
+  }
+};
+
+/// `buffers` has room for two. The part has one plane, but its rows run on into the next ones.
+void byte_maxima(const ByteMaxima& job, const Part<std::uint8_t>& part, bool is_signed,
+                 std::uint8_t* buffers);
+
+/// Sums of 8-bit integers, each `size` long.
+struct ByteSums {
+  const void* input = nullptr;
+  std::int32_t* sums = nullptr;  ///< They wrap around.
+  Index count = 0;
+  Index size = 0;
+  Index step = 0;  ///< Between the terms of a sum. If 1, sums lie `size` apart, and else 1.
+  bool is_signed = false;
+};
+
+void byte_sums(const ByteSums& job);
 
 /// Reduces each of `count` contiguous planes to one value, with adjacent taps in the lanes.
 template <class T>
@@ -246,5 +341,33 @@ struct ProductKernels {
 
 template <class T>
 ProductKernels<T> product_kernels();
+
+/// A cell or a tap, as offsets into two arrays.
+struct Pair {
+  Index input = 0;
+  Index other = 0;  ///< Into the output for a cell, and into the weights for a tap.
+};
+
+/// Output cells of a convolution that have the same taps, with adjacent channels in the lanes. Each
+/// is its bias plus the sum of its products, by tap and then by input channel.
+template <class T>
+struct Convolution {
+  const T* input = nullptr;  ///< Adjacent channels are adjacent here, and in the next three.
+  T* output = nullptr;
+  const T* weights = nullptr;  ///< Whole vectors, for each input channel of each tap.
+  const T* biases = nullptr;   ///< Whole vectors.
+  Index depth = 0;             ///< The input channels, or 0 if each output channel has its own.
+  Index channels = 0;          ///< Of the output: at most a panel, if there is a `depth`.
+  const Pair* cells = nullptr;
+  Index cell_count = 0;
+  const Pair* taps = nullptr;
+  Index tap_count = 0;
+};
+
+template <class T>
+using ConvolutionKernel = void (*)(const Convolution<T>&);
+
+template <class T>
+ConvolutionKernel<T> convolution_kernel();
 
 }  // namespace poolproof::cpu::simd

@@ -6,7 +6,7 @@
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "simd/planes.cpp"
 #include <hwy/foreach_target.h>
-#include "simd/vectors-inl.hpp"
+#include "simd/folds-inl.hpp"
 // clang-format on
 
 HWY_BEFORE_NAMESPACE();

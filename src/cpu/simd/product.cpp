@@ -12,9 +12,6 @@ HWY_BEFORE_NAMESPACE();
 namespace poolproof::cpu::simd::HWY_NAMESPACE {
 namespace {
 
-/// With six rows, this fills 24 of 32 registers, or 12 of 16.
-constexpr int panel_vectors = HWY_ARCH_ARM_A64 || has_masked_memory ? 4 : 2;
-
 template <int Vectors, class T>
 HWY_INLINE void multiply_block(const T* a, const T* b, Index depth, T* c, Index c_step) {
   const hn::ScalableTag<T> d;

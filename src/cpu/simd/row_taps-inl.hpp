@@ -6,7 +6,7 @@
 #define POOLPROOF_ROW_TAPS_INL
 #endif
 
-#include "simd/vectors-inl.hpp"
+#include "simd/folds-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace poolproof::cpu::simd::HWY_NAMESPACE {

@@ -55,10 +55,10 @@ class StripPool {
     } while (--slices > 0);
     if (!careful && !speculative_.holds()) return false;
     if constexpr (Op::is_sum) {
-      divide<Streams>(listed, strip.depth->divisor, strip.height->divisor,
-                      hn::LoadU(d, rows_.column_divisors + strip.column), results_);
+      divide<Op, Streams>(listed, strip.depth->divisor, strip.height->divisor,
+                          hn::LoadU(d, rows_.column_divisors + strip.column), results_);
     }
-    store(part_.output + strip.output, listed.outputs[2] - strip.column);
+    store(part_.output + strip.output, part_.columns.last - strip.column);
     return true;
   }
 
@@ -161,10 +161,10 @@ HWY_NOINLINE void pool_carefully(const Rows<T>& rows, const Part<T>& part, Strip
   }
 }
 
-/// Pools `count` planes from `first` on in each stream. With a gap of 0 the streams are one.
+/// Pools a part, and as much again in each further stream. With gaps of 0 the streams are one.
 template <class T, class Op, int Stride>
-HWY_NOINLINE void pool_streams(const Rows<T>& given_rows, const Part<T>& given_part, Index first,
-                               Index count, Index gap) {
+HWY_NOINLINE void pool_streams(const Rows<T>& given_rows, const Part<T>& given_part,
+                               Index input_gap, Index output_gap) {
   constexpr Index n = lanes_of<hn::ScalableTag<T>>;
   constexpr int streams = Rows<T>::streams;
   const Rows<T> rows = given_rows;  // Vector stores may alias anything but a local.
@@ -172,25 +172,25 @@ HWY_NOINLINE void pool_streams(const Rows<T>& given_rows, const Part<T>& given_p
   const Listed<T>& listed = rows.listed;
   const Index width = listed.outputs[2];
   const Index plane_rows = listed.outputs[0] * listed.outputs[1];
-  const Index input_gap = gap * listed.input_plane;
-  const Index output_gap = gap * plane_rows * width;
   const Index last_start = part.readable - (streams - 1) * input_gap - listed.reach -
                            (rows.kernel - 1) * rows.dilation - Stride * n;
   // Windows go back and forth, which the hardware's prefetcher cannot follow. So a cursor runs
   // ahead of them through each plane, at an even pace.
   const Index strips = (width + n - 1) / n;
   const Index pace = (listed.input_plane + plane_rows * strips - 1) / (plane_rows * strips);
-  const Index lead = listed.reach + 24 * line_elements<T> + part.first_row * strips * pace;
+  const Index lead = listed.reach + 24 * line_elements<T> +
+                     (part.first_row * strips + part.columns.first / n) * pace;
   const Index first_z = part.first_row / listed.outputs[1];
   const Index first_y = part.first_row % listed.outputs[1];
-  for (Index plane = first; plane < first + count; ++plane) {
+  for (Index plane = 0; plane < part.count; ++plane) {
     Index cursor = plane * listed.input_plane + lead;
     Index output = (plane * plane_rows + part.first_row) * width;
     const AxisWindow<T>* depth = listed.windows[0] + first_z;
     const AxisWindow<T>* height = listed.windows[1] + first_y;
     for (Index row = part.first_row; row < part.last_row; ++row, output += width) {
-      Index input = plane * listed.input_plane + depth->offset + height->offset - rows.pad;
-      Index column = 0;
+      Index column = part.columns.first;
+      Index input =
+          plane * listed.input_plane + depth->offset + height->offset - rows.pad + column * Stride;
       do {
         const Strip<T> strip{depth, height, column, input, output + column};
         Index ahead = cursor;
@@ -203,7 +203,7 @@ HWY_NOINLINE void pool_streams(const Rows<T>& given_rows, const Part<T>& given_p
         for (int s = 0; s < streams; ++s) {
           prefetch(part.output, strip.output + s * output_gap + 8 * line_elements<T>);
         }
-        if (HWY_UNLIKELY(input < -part.readable_before || input > last_start || gap == 0 ||
+        if (HWY_UNLIKELY(input < -part.readable_before || input > last_start || input_gap == 0 ||
                          !(StripPool<T, Op, Stride, streams>(rows, part, input_gap, output_gap)
                                .run(strip)))) {
           pool_carefully<T, Op, Stride>(given_rows, given_part,
@@ -211,7 +211,7 @@ HWY_NOINLINE void pool_streams(const Rows<T>& given_rows, const Part<T>& given_p
                                         output_gap);
         }
         input += Stride * n;
-      } while ((column += n) < width);
+      } while ((column += n) < part.columns.last);
       if (++height == listed.windows[1] + listed.outputs[1]) {
         height = listed.windows[1];
         ++depth;
@@ -220,17 +220,81 @@ HWY_NOINLINE void pool_streams(const Rows<T>& given_rows, const Part<T>& given_p
   }
 }
 
-/// Each stream takes its own share of the planes, so that it reads one long run of memory. Planes
-/// that are left over go with some that are done already.
+/// Finds streams in a part. Each takes its own share, so that it reads one long run of memory: of
+/// the planes if there are enough, else of the rows of each, else of the columns of each row.
+template <class T>
+class StreamFinder {
+ public:
+  using Pool = void (*)(const Rows<T>&, const Part<T>&, Index input_gap, Index output_gap);
+
+  StreamFinder(const Rows<T>& rows, Index stride, Pool pool)
+      : rows_(rows), listed_(rows.listed), stride_(stride), pool_(pool) {}
+
+  void share_planes(const Part<T>& part) const {
+    const Index input_plane = listed_.input_plane;
+    const Index output_plane = listed_.outputs[0] * listed_.outputs[1] * listed_.outputs[2];
+    const auto planes = [&](Index first, Index count) {
+      Part<T> some = part;
+      some.input += first * input_plane;
+      some.output += first * output_plane;
+      some.readable_before += first * input_plane;
+      some.readable -= first * input_plane;
+      some.count = count;
+      return some;
+    };
+    const Index share = part.count / streams;
+    if (share > 0) pool_(rows_, planes(0, share), share * input_plane, share * output_plane);
+    // Small planes that are left over go with some that are done already.
+    if (share > 0 && part.count % streams > 0 && input_plane < 4096)
+      return pool_(rows_, planes(part.count - streams, 1), input_plane, output_plane);
+    for (Index plane = share * streams; plane < part.count; ++plane) share_rows(planes(plane, 1));
+  }
+
+ private:
+  static constexpr Index streams = Rows<T>::streams;
+  static constexpr Index n = lanes_of<hn::ScalableTag<T>>;
+
+  void share_rows(Part<T> part) const {
+    const Index height = listed_.outputs[1];
+    const Index end = part.last_row;
+    for (Index row = part.first_row; row < end;) {
+      const Index y = row % height;
+      const Index share = (HWY_MIN(rows_.whole_rows.last, y + end - row) - y) / streams;
+      part.first_row = row;
+      if (y < rows_.whole_rows.first || share <= 0) {
+        part.last_row = ++row;
+        share_columns(part);
+        continue;
+      }
+      part.last_row = row + share;
+      const Index gap = listed_.windows[1][y + share].offset - listed_.windows[1][y].offset;
+      pool_(rows_, part, gap, share * listed_.outputs[2]);
+      row += streams * share;
+    }
+  }
+
+  void share_columns(Part<T> part) const {
+    const Range all = part.columns;
+    const Index first = HWY_MAX(all.first, rows_.whole_columns.first);
+    const Index share = (HWY_MIN(all.last, rows_.whole_columns.last) - first) / (streams * n) * n;
+    if (share <= 0) return pool_(rows_, part, 0, 0);
+    for (const Range edge : {Range{all.first, first}, Range{first + streams * share, all.last}}) {
+      part.columns = edge;
+      if (edge.first < edge.last) pool_(rows_, part, 0, 0);
+    }
+    part.columns = {first, first + share};
+    pool_(rows_, part, share * stride_, share);
+  }
+
+  const Rows<T>& rows_;
+  const Listed<T>& listed_;
+  Index stride_;
+  Pool pool_;
+};
+
 template <class T, class Op, int Stride>
 void pool_rows(const Rows<T>& rows, const Part<T>& part) {
-  constexpr Index streams = Rows<T>::streams;
-  const Index share = part.count / streams;
-  const Index rest = part.count % streams;
-  if (share > 0) pool_streams<T, Op, Stride>(rows, part, 0, share, share);
-  if (rest == 0) return;
-  if (share > 0) return pool_streams<T, Op, Stride>(rows, part, part.count - streams, 1, 1);
-  pool_streams<T, Op, Stride>(rows, part, 0, rest, 0);
+  StreamFinder<T>(rows, Stride, pool_streams<T, Op, Stride>).share_planes(part);
 }
 
 template <class T>

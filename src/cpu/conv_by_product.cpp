@@ -1,13 +1,14 @@
+// ConvTranspose as a matrix product, with adjacent input cells in the lanes.
+//
 // A tile is a box of outputs in a few channels. The inputs that reach it are multiplied by the
 // weights, which sums over the input channels, and each tap's row of that product is added to the
 // outputs that the tap leads to. Padding is never multiplied, so infinities stay where they belong.
 //
 // Every output takes its taps in the order of the inputs that they come from, however the work is
 // cut up. So the bits depend neither on the thread count nor on the width of a vector.
-#include "conv_transpose.hpp"
-
 #include <cstring>
 
+#include "conv_transpose.hpp"
 #include "runs.hpp"
 #include "scratch.hpp"
 #include "simd/kernels.hpp"
@@ -19,7 +20,6 @@ namespace {
 using detail::ceil_div;
 using detail::ConvAxis;
 using detail::ConvPlan;
-using detail::floor_div;
 using detail::max;
 using detail::min;
 
@@ -122,13 +122,7 @@ class ProductWorker {
 
   /// `same_box` says that the last tile differed only in its output channels.
   void sum_tile(bool same_box) {
-    for (int a = 0; a < 3; ++a) {
-      const ConvAxis& axis = plan_.axis[a];
-      const Index low = outputs_.first[a] + axis.begin;
-      const Index end = min(floor_div(low + outputs_.size[a] - 1, axis.stride) + 1, axis.input);
-      inputs_.first[a] = max(ceil_div(low - axis.extent() + 1, axis.stride), 0);
-      inputs_.size[a] = max(end - inputs_.first[a], 0);
-    }
+    inputs_ = inputs_of(plan_, outputs_);
     clear(sums_.data(), channels_ * s_.channel_size());
     const Index taps = plan_.kernel_plane();
     for (Index first = 0; s_.depth > 0 && first < inputs_.cells(); first += s_.chunk) {
@@ -277,7 +271,7 @@ class ProductWorker {
 }  // namespace
 
 template <class T>
-bool conv_transpose_tiles(const ConvCall& call) {
+bool conv_transpose_by_product(const ConvCall& call) {
   const ConvPlan& plan = call.plan;
   const Schedule schedule = schedule_for<T>(plan, call.threads);
   const Index tiles = plan.batch * plan.groups * schedule.outputs.count() * schedule.blocks();
@@ -286,7 +280,7 @@ bool conv_transpose_tiles(const ConvCall& call) {
   });
 }
 
-template bool conv_transpose_tiles<float>(const ConvCall&);
-template bool conv_transpose_tiles<double>(const ConvCall&);
+template bool conv_transpose_by_product<float>(const ConvCall&);
+template bool conv_transpose_by_product<double>(const ConvCall&);
 
 }  // namespace poolproof::cpu

@@ -1,0 +1,118 @@
+// Sums the products of a convolution in registers, with adjacent output channels in the lanes.
+#include "simd/targets.hpp"
+
+// clang-format off
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "simd/convolution.cpp"
+#include <hwy/foreach_target.h>
+#include "simd/vectors-inl.hpp"
+// clang-format on
+
+HWY_BEFORE_NAMESPACE();
+namespace poolproof::cpu::simd::HWY_NAMESPACE {
+namespace {
+
+/// `Rows` cells from number `first` on, by `Vectors` vectors from `channel` on. Past the last cell,
+/// it does that one again.
+template <int Rows, int Vectors, bool Depthwise, class T>
+HWY_INLINE void convolve_block(const Convolution<T>& job, Index first, Index channel) {
+  const hn::ScalableTag<T> d;
+  using V = hn::Vec<decltype(d)>;
+  constexpr Index n = lanes_of<decltype(d)>;
+  const Index last_count = HWY_MIN(n, job.channels - channel - (Vectors - 1) * n);
+  const auto cell = [&](int r) -> const Pair& {
+    return job.cells[HWY_MIN(first + r, job.cell_count - 1)];
+  };
+  Index inputs[Rows];
+  V sums[Rows][Vectors];
+  POOLPROOF_UNROLL
+  for (int r = 0; r < Rows; ++r) {
+    inputs[r] = cell(r).input;
+    POOLPROOF_UNROLL
+    for (V& sum : sums[r]) sum = hn::Zero(d);
+    prefetch_block<Vectors * n>(job.output, cell(Depthwise ? r + Rows : r).other + channel);
+  }
+  for (const Pair *tap = job.taps, *end = tap + job.tap_count; tap != end; ++tap) {
+    const T* weights = job.weights + tap->other + channel;
+    Index k = tap->input + channel;
+    for (const Index last = k + (Depthwise ? 1 : job.depth); k != last;
+         ++k, weights += Vectors * n) {
+      V factors[Vectors];
+      POOLPROOF_UNROLL
+      for (int i = 0; i < Vectors; ++i) factors[i] = hn::Load(d, weights + i * n);
+      POOLPROOF_UNROLL
+      for (int r = 0; r < Rows; ++r) {
+        const T* from = job.input + (inputs[r] + k);
+        const V input = Depthwise ? load_first(d, from, last_count) : hn::Set(d, *from);
+        POOLPROOF_UNROLL
+        for (int i = 0; i < Vectors; ++i) sums[r][i] = hn::MulAdd(input, factors[i], sums[r][i]);
+      }
+    }
+  }
+  POOLPROOF_UNROLL
+  for (int r = 0; r < Rows; ++r) {
+    T* to = job.output + cell(r).other + channel;
+    POOLPROOF_UNROLL
+    for (int i = 0; i < Vectors; ++i) {
+      const V result = hn::Add(sums[r][i], hn::Load(d, job.biases + channel + i * n));
+      store_first(result, d, to + i * n, i + 1 < Vectors ? n : last_count);
+    }
+  }
+}
+
+template <int Vectors, class T>
+HWY_NOINLINE void convolve_dense(const Convolution<T>& given) {
+  constexpr int rows = Vectors == panel_vectors ? 6 : 8;
+  const Convolution<T> job = given;  // Vector stores may alias anything but a local.
+  Index first = 0;
+  for (; job.cell_count - first > rows / 2; first += rows)
+    convolve_block<rows, Vectors, false>(job, first, 0);
+  if (first < job.cell_count) convolve_block<rows / 2, Vectors, false>(job, first, 0);
+}
+
+template <class T>
+HWY_NOINLINE void convolve_depthwise(const Convolution<T>& given) {
+  constexpr int rows = 6;
+  const Convolution<T> job = given;
+  for (Index first = 0; first < job.cell_count; first += rows) {
+    for (Index c = 0; c < job.channels; c += lanes_of<hn::ScalableTag<T>>) {
+      convolve_block<rows, 1, true>(job, first, c);
+    }
+  }
+}
+
+template <class T, int Vectors = panel_vectors>
+void convolve(const Convolution<T>& job) {
+  if (job.depth == 0) return convolve_depthwise(job);
+  if constexpr (Vectors > 1) {
+    if (job.channels <= (Vectors - 1) * lanes_of<hn::ScalableTag<T>>)
+      return convolve<T, Vectors - 1>(job);
+  }
+  convolve_dense<Vectors>(job);
+}
+
+ConvolutionKernel<float> float_convolution() { return convolve<float>; }
+ConvolutionKernel<double> double_convolution() { return convolve<double>; }
+
+}  // namespace
+}  // namespace poolproof::cpu::simd::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace poolproof::cpu::simd {
+
+HWY_EXPORT(float_convolution);
+HWY_EXPORT(double_convolution);
+
+template <>
+ConvolutionKernel<float> convolution_kernel<float>() {
+  return HWY_DYNAMIC_DISPATCH(float_convolution)();
+}
+
+template <>
+ConvolutionKernel<double> convolution_kernel<double>() {
+  return HWY_DYNAMIC_DISPATCH(double_convolution)();
+}
+
+}  // namespace poolproof::cpu::simd
+#endif
