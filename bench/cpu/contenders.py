@@ -44,7 +44,7 @@ class Shim:
         workload = problem.workload
         tensors = (problem.input, problem.weight, problem.output, problem.indices)
         is_prepared = self.library.bench_prepare(
-            # PyTorch refuses most 8-bit planes in channels-last, and ONNX's node has the same values.
+            # PyTorch refuses most 8-bit planes in channels-last. The node has the same values.
             (workload.layer if problem.dtype.is_floating_point else problem.node).encode(),
             *map(shape_text, (problem.input.shape, workload.weight)),
             workload.dtype.encode(),

@@ -22,8 +22,8 @@ struct Probe {
   std::optional<internal::Output> output;  ///< Nothing if the kernel declined or failed.
 };
 
-/// A description covers float32, and says nothing of indices, NaN, Lp pools or what the claim
-/// leaves open.
+/// A description covers float32, and says nothing of indices, NaN or Lp pools. A case that the
+/// claim leaves open counts: it is where conventions differ.
 bool is_telling(const Case& c) {
   const Plan& plan = c.plan();
   const bool is_covered = plan.operation() != Operation::lp_pool &&
@@ -31,7 +31,7 @@ bool is_telling(const Case& c) {
   const Index cells =
       std::max(element_count(plan.input_shape()), element_count(plan.output_shape()));
   if (!is_covered || c.format().dtype != DType::float32 || c.layer().is_adaptive() ||
-      plan.doubt() != Cause::none || cells > most_probed_cells)
+      cells > most_probed_cells)
     return false;
   return std::ranges::all_of(Access::data(c).operands().input,
                              [](double value) { return std::abs(value) < 1e30; });
@@ -93,12 +93,14 @@ std::vector<Description> neighbours_of(const Description& d) {
   with([](Description& n) { n.short_outputs = !n.short_outputs; });
   with([](Description& n) { n.min_window = 3 - n.min_window; });
   using enum Counted;
-  for (const std::vector<Counted>& divisors : std::vector<std::vector<Counted>>{
-           {input}, {padded}, {kernel}, {input, padded}, {input, kernel}})
-    with([&](Description& n) { n.divisors = divisors; });
-  for (const Pads pads : {Pads::explicit_pads, Pads::even, Pads::same_valid}) {
-    for (const std::vector<Rounding>& rounding : std::vector<std::vector<Rounding>>{
-             {Rounding::floor}, {Rounding::ceil}, {Rounding::floor, Rounding::ceil}}) {
+  // Only a last window that rounding up adds tells some of these apart, so they change together.
+  for (const std::vector<Rounding>& rounding : std::vector<std::vector<Rounding>>{
+           {Rounding::floor}, {Rounding::ceil}, {Rounding::floor, Rounding::ceil}}) {
+    for (const std::vector<Counted>& divisors : std::vector<std::vector<Counted>>{
+             {input}, {padded}, {kernel}, {input, padded}, {input, kernel}})
+      with(
+          [&](Description& n) { std::tie(n.rounding, n.divisors) = std::tie(rounding, divisors); });
+    for (const Pads pads : {Pads::explicit_pads, Pads::even, Pads::same_valid}) {
       for (const LastWindow last :
            {LastWindow::dropped, LastWindow::kept, LastWindow::dropped_if_padded})
         with([&](Description& n) {

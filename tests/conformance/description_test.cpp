@@ -80,19 +80,21 @@ TEST_CASE("what a kernel declines does not outweigh its answers") {
       return takes(to_string(c.layer())) ? whole(c) : Answer::unsupported();
     };
     const Proposal found = propose_description(part, all).value();
-    CHECK(found.unexplained.empty());
+    CAPTURE(to_json(found.description));
+    for (const Case& missed : found.unexplained)
+      FAIL_CHECK(to_string(missed.layer()) << " on " << to_string(missed.plan().input_shape()));
     CHECK(found.declined > 0);
     return found.description;
   };
   const Description up = only(naive::Bug::none, [](const std::string& layer) {
     return layer.find("ceil_mode=1") != std::string::npos &&
-           layer.find("auto_pad=") == std::string::npos;
+           layer.find("NOTSET") != std::string::npos;
   });
   CHECK(up.operators == std::vector<std::string>{"AveragePool", "MaxPool"});
   CHECK(up.rounding == std::vector{Rounding::ceil});
   const Description whole = only(naive::Bug::whole_kernel_divisor, [](const std::string& layer) {
     return layer.find("count_include_pad=1") != std::string::npos &&
-           layer.find("auto_pad=") == std::string::npos;
+           layer.find("NOTSET") != std::string::npos;
   });
   CHECK(whole.divisors == std::vector{Counted::kernel});
 }

@@ -49,6 +49,7 @@ def test_check_names_the_target_the_cause_and_the_remedy(command):
 
 def test_json_is_the_report(command):
     answer = command("check", MODELS / "audio_avg_ceil_dyn.onnx", "--on", OLD, "--json", status=1)
+    assert [item["standing"] for item in answer.pop("gate")["items"]] == ["failed"]
     assert answer == check(MODELS / "audio_avg_ceil_dyn.onnx", on=OLD).to_json()
     assert (answer["format_version"], answer["ok"], answer["target"]) == (1, False, OLD)
     assert answer["nodes"][0]["shape"] == [1, 2, None]
