@@ -7,6 +7,7 @@ add_library(
   simd/across.cpp
   simd/bands.cpp
   simd/bytes.cpp
+  simd/cascades.cpp
   simd/channels.cpp
   simd/convolution.cpp
   simd/gather.cpp

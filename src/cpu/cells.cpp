@@ -29,7 +29,7 @@ void CellReducer<T>::select(const Source& source, Index plane, Index channel, In
   // With many channels each tap is a stream of its own, and prefetchers follow only a few.
   const Index size = element_size(plan_.format.dtype);
   const bool is_wide = channels * size > 1024;
-  pass_taps_ = is_wide ? 16 : max_taps;
+  pass_taps_ = is_wide ? 8 : max_taps;
   ahead_ = source.is_tensor ? (is_wide ? 1024 : 4096) / size : 0;
   listed_from_ = -1;
 }
@@ -184,16 +184,9 @@ void CellReducer<T>::cascade(const Taps& taps, T* target) {
   // A level that nothing reaches stays +0, and adding that changes no sum that started at +0.
   int levels = 0;
   for (; levels < 3 && blocks >> (levels * shift) > 0; ++levels) fill(temporary(levels), 0);
-  // One pass can sum many blocks, if it can hold a block.
-  const Index most = block <= pass_taps_ && source_.mover == nullptr ? block : 1;
-  for (Index done = 0; done < blocks;) {
-    const Index count = min(most, blocks - done);
-    sweep(Fold::add, taps.slice(done * block, block),
-          {.data = target,
-           .cells = count,
-           .source_step = block * taps.step[2],
-           .total = temporary(0)});
-    done += count;
+  for (Index done = 1; done <= blocks; ++done) {
+    sweep(Fold::add, taps.slice((done - 1) * block, block), {.data = target});
+    join(Fold::add, temporary(0), target);
     for (int i = 1; i < levels && done % (Index{1} << (i * shift)) == 0; ++i) {
       join(Fold::add, temporary(i), temporary(i - 1));
       fill(temporary(i - 1), 0);
@@ -281,10 +274,6 @@ void CellReducer<T>::sweep(Fold fold, const Taps& taps, const Results& results,
     }
     done += pass.tap_count;
     if (done == size) pass.division = division;
-    if (done == size && results.total != nullptr) {
-      pass.target = results.total;
-      pass.accumulates = true;
-    }
     (widening_ != nullptr ? widening_ : kernel(fold))(pass);
   } while (done < size);
 }

@@ -92,7 +92,6 @@ class CellReducer {
     Index cells = 1;
     Index pitch = 0;
     Index source_step = 0;
-    T* total = nullptr;  ///< If set, each cell's sum is added to this, and `data` is scratch.
   };
 
   static Results resume(T* data) { return {.data = data, .resumes = true}; }

@@ -1,8 +1,7 @@
 // The quick ways to pool channels-last images.
-#include <optional>
-
 #include "listing.hpp"
-#include "parts.hpp"
+#include "threads.hpp"
+#include "window_sorter.hpp"
 
 namespace poolproof::cpu {
 namespace {
@@ -19,124 +18,148 @@ simd::ChannelsKernel<T> kernel_for(const PoolCall& call) {
                                   plan.channels);
 }
 
+constexpr Index cache_bytes = Index{1024} * 1024;  ///< What most cores have to themselves.
+
+Index most_taps(const PoolPlan& plan) {
+  Index taps = 1;
+  for (const PoolAxis& axis : plan.axis) taps *= min(cpu::most_taps(axis), axis.input);
+  return taps;
+}
+
 /// The first of the greatest taps is the first of the greatest among those of each row. Going along
 /// the rows and then down them pays where windows overlap much.
 bool separates(const PoolCall& call) {
   const PoolPlan& plan = call.plan;
   const auto& [depth, height, width] = plan.axis;
   if (plan.reduction != detail::Reduction::maximum || plan.take == detail::Take::unless_less ||
-      call.indices != nullptr || height.adaptive || width.adaptive || height.dilation > 1 ||
-      depth.adaptive || depth.kernel > 8 || height.kernel > 64) {
+      call.indices != nullptr || depth.adaptive || height.adaptive || width.adaptive ||
+      height.dilation > 1 || depth.kernel > 8 || height.kernel > 64 || plan.channels > 2048) {
     return false;
   }
   const Index outer = depth.kernel * height.kernel;
   constexpr Index second_pass = 4;  // What it costs besides its taps.
-  return outer * width.kernel > depth.kernel * height.stride * width.kernel + outer + second_pass;
+  return outer * width.kernel >
+         depth.kernel * min(height.stride, height.kernel) * width.kernel + outer + second_pass;
 }
 
-/// Pools some rows of an image in two passes, a tile at a time. The first goes along each input row,
-/// into a buffer. The second goes through the rows of that.
+/// One thread's share of the output cells, counted over images, depth, height and width.
 template <class T>
-class Separated {
+class ImageWorker {
  public:
-  Separated(const PoolPlan& plan, const simd::Listed<T>& listed, simd::ChannelsKernel<T> kernel)
-      : height_(plan.axis[1]),
-        kernel_(kernel),
-        size_(element_size(plan.format.dtype)),
-        channels_(plan.channels < 2 * block_bytes / size_ ? plan.channels : block_bytes / size_),
-        columns_(min(listed.outputs[2], max(row_bytes / (channels_ * size_), 4))),
-        rows_(max(4 * height_.kernel, 32)),
-        buffer_(plan.axis[0].kernel * rows_ * columns_ * 2 * channels_ * size_),
-        windows_(rows_ + rows_ + columns_ + 1) {}
+  ImageWorker(const PoolCall& call, const Listing<T>& listing)
+      : plan_(call.plan),
+        listing_(listing),
+        listed_(listing.listed()),
+        kernel_(kernel_for<T>(call)),
+        job_{&listed_, coding_of(plan_), call.input, call.output, call.indices, plan_.channels},
+        columns_(listed_.outputs[2]) {}
 
-  explicit operator bool() const { return buffer_ && windows_; }
+  bool pool_windows(Index first, Index last) {
+    WindowSorter<T> sorter(kernel_, job_, listed_.steps, most_taps(plan_));
+    if (!sorter || !columns_) return false;
+    const Index width = listed_.outputs[2];
+    const Index pitch = plan_.channels;
+    const Index size = element_size(plan_.format.dtype);
+    const double ratio =
+        static_cast<double>(plan_.input_plane()) / static_cast<double>(plan_.output_plane());
+    const Index lead =
+        (listed_.reach + min(plan_.axis[2].extent(), listed_.width)) * pitch + 4096 / size;
+    if (plan_.batch * plan_.input_plane() * pitch * size > cache_bytes &&
+        lead * size < cache_bytes / 2)
+      sorter.cursor.pace = static_cast<Index>(64 * ratio) + 1;
+    Index image = first / plan_.output_plane();
+    Index z = first / width / listed_.outputs[1] % listed_.outputs[0];
+    Index y = first / width % listed_.outputs[1];
+    for (Index row = first - first % width; row < last; row += width) {
+      list_columns({max(first - row, 0), min(last - row, width)});
+      // The cursor must not drift away from the windows.
+      const Index due =
+          static_cast<Index>(static_cast<double>(max(row, first)) * ratio) * pitch + lead;
+      if (row <= first || sorter.cursor.at > due) sorter.cursor.at = due;
+      for (Index i = 0; i < column_count_; ++i) {
+        sorter.add(listed_.windows[0][z], listed_.windows[1][y], columns_.data()[i],
+                   image * listed_.input_plane, row);
+      }
+      if (++y < listed_.outputs[1]) continue;
+      y = 0;
+      if (++z < listed_.outputs[0]) continue;
+      z = 0;
+      ++image;
+    }
+    sorter.flush();
+    return true;
+  }
 
-  void pool(const simd::Image<T>& image) const {
-    const Index slice_rows = image.listed.outputs[1];
-    const Index most = (rows_ - height_.kernel) / height_.stride + 1;
-    for (Index row = image.rows.first, count = 0; row < image.rows.last; row += count) {
-      count = min(most, min(image.rows.last - row, slice_rows - row % slice_rows));
-      for (Index x = image.columns.first; x < image.columns.last; x += columns_) {
-        for (Index c = 0, channels = 0; c < image.channels; c += channels) {
-          channels = image.channels - c < 2 * channels_ ? image.channels - c : channels_;
-          pool_tile(image, {row, row + count}, {x, min(x + columns_, image.columns.last)},
-                    {c, c + channels});
+  /// Pools in two passes, a tile at a time. The first goes along each input row, into a buffer. The
+  /// second goes through the rows of that. Requires whole rows.
+  bool pool_separately(Index first, Index last) {
+    const PoolAxis& height = plan_.axis[1];
+    const Index width = listed_.outputs[2];
+    const Index cell_bytes = plan_.channels * element_size(plan_.format.dtype);
+    const Index columns = detail::ceil_div(width, detail::ceil_div(width * cell_bytes, 4096));
+    const Index lines = max(4 * height.kernel, 32);
+    const Scratch<std::byte> buffer(plan_.axis[0].kernel * lines * columns * cell_bytes);
+    simd::Windows<T> to_buffer = job_;
+    simd::Windows<T> from_buffer = job_;
+    from_buffer.input = to_buffer.output = buffer.data();
+    WindowSorter<T> along(kernel_, to_buffer, listed_.steps, plan_.axis[2].kernel);
+    WindowSorter<T> down(kernel_, from_buffer, {lines * columns, columns, 1},
+                         plan_.axis[0].kernel * height.kernel);
+    if (!buffer || !along || !down || !columns_) return false;
+    const Index most = (lines - height.kernel) / height.stride + 1;
+    for (Index row = first / width, count = 0; row < last / width; row += count) {
+      const Index y = row % height.output;
+      count = min(most, min(last / width - row, height.output - y));
+      const simd::AxisWindow<T>& depth =
+          listed_.windows[0][row / height.output % listed_.outputs[0]];
+      const simd::AxisWindow<T>* const heights = listed_.windows[1] + y;
+      const Index step = listed_.steps[1];
+      const Index top = heights[0].offset / step;
+      const Index bottom = heights[count - 1].offset / step + heights[count - 1].count;
+      const Index image = row / (height.output * listed_.outputs[0]) * listed_.input_plane;
+      for (Index x = 0; x < width; x += columns) {
+        const Index length = min(columns, width - x);
+        list_columns({x, x + length});
+        for (Index z = 0; z < depth.count; ++z) {
+          for (Index line = top; line < bottom; ++line) {
+            for (Index i = 0; i < column_count_; ++i) {
+              along.add({depth.offset + z * listed_.steps[0], 1}, {line * step, 1},
+                        columns_.data()[i], image, (z * lines + line - top) * columns - x);
+            }
+          }
         }
+        along.flush();
+        for (Index i = 0; i < count; ++i) {
+          down.add({0, depth.count}, {(heights[i].offset / step - top) * columns, heights[i].count},
+                   {{0, 1}, x, length, 1}, 0, (row + i) * width);
+        }
+        down.flush();
       }
     }
+    return true;
   }
 
  private:
-  static constexpr Index block_bytes = 1024;
-  static constexpr Index row_bytes = 8192;
-
-  void pool_tile(const simd::Image<T>& image, simd::Range rows, simd::Range columns,
-                 simd::Range channels) const {
-    const simd::Listed<T>& listed = image.listed;
-    const Index y = rows.first % listed.outputs[1];
-    const Index count = rows.last - rows.first;
-    const Index width = columns.last - columns.first;
-    const Index top = height_.window(y).first;
-    const Window bottom = height_.window(y + count - 1);
-    const Index lines = bottom.first + bottom.count - top;
-
-    simd::AxisWindow<T>* const single_lines = windows_.data();
-    simd::AxisWindow<T>* const heights = single_lines + rows_;
-    simd::AxisWindow<T>* const single_cells = heights + rows_;
-    for (Index i = 0; i < lines; ++i) single_lines[i] = {(top + i) * listed.steps[1], 1};
-    for (Index i = 0; i < count; ++i) {
-      const Window window = height_.window(y + i);
-      heights[i] = {(window.first - top) * width, window.count};
+  void list_columns(simd::Range range) {
+    if (range.first == range_.first && range.last == range_.last) return;
+    range_ = range;
+    column_count_ = 0;
+    const PoolAxis axis = as_sliding(plan_.axis[2]);
+    for (Index x = range.first; x < range.last; x += columns_.data()[column_count_++].length) {
+      const auto [window, length, shift] = run_at(axis, x, range.last);
+      columns_.data()[column_count_] = {
+          {window.first, window.count, listing_.factor(2, window)}, x, length, shift};
     }
-    for (Index i = 0; i < width; ++i) single_cells[i] = {i, 1};
-
-    simd::Image<T> along = image;
-    along.listed.windows[0] = single_cells;
-    along.listed.windows[1] = single_lines;
-    along.listed.windows[2] += columns.first;
-    along.listed.outputs[1] = lines;
-    along.listed.outputs[2] = width;
-    along.channels = along.output_pitch = channels.last - channels.first;
-    along.rows = {0, lines};
-    along.columns = {0, width};
-    along.is_tile = true;
-    const simd::AxisWindow<T> depth = listed.windows[0][rows.first / listed.outputs[1]];
-    for (Index z = 0; z < depth.count; ++z) {
-      const Index slice = depth.offset + z * listed.steps[0];
-      along.input = element(image.input, slice * image.input_pitch + channels.first, size_);
-      along.output = element(buffer_.data(), z * lines * width * along.channels, size_);
-      kernel_(along);
-    }
-
-    simd::Image<T> down = along;
-    const simd::AxisWindow<T> slices{0, depth.count};
-    down.listed.windows[0] = &slices;
-    down.listed.windows[2] = single_cells;
-    down.listed.outputs[1] = count;
-    down.listed.steps[0] = lines * width;
-    down.listed.windows[1] = heights;
-    down.listed.steps[1] = width;
-    down.listed.outputs[2] = listed.outputs[2];
-    down.input = buffer_.data();
-    down.input_pitch = along.output_pitch;
-    down.output_pitch = image.output_pitch;
-    down.output = element(
-        image.output,
-        (rows.first * listed.outputs[2] + columns.first) * image.output_pitch + channels.first,
-        size_);
-    down.rows = {0, count};
-    down.tensor_bytes = 0;
-    kernel_(down);
   }
 
-  PoolAxis height_;
+  const PoolPlan& plan_;
+  const Listing<T>& listing_;
+  const simd::Listed<T>& listed_;
   simd::ChannelsKernel<T> kernel_;
-  Index size_;
-  Index channels_;  // Of a tile, and so are the next two. The last tile has up to twice as many.
-  Index columns_;
-  Index rows_;  // Of the input.
-  Scratch<std::byte> buffer_;
-  Scratch<simd::AxisWindow<T>> windows_;
+  simd::Windows<T> job_;
+  Scratch<Columns<T>> columns_;
+  Index column_count_ = 0;
+  simd::Range range_;
 };
 
 }  // namespace
@@ -145,53 +168,71 @@ template <class T>
 bool suits_channels(const PoolCall& call) {
   const PoolPlan& plan = call.plan;
   if (is_planar(plan) || !can_list(call) || has_rounding_fold(plan) ||
+      plan.input_plane() > Index{1} << 30 || most_taps(plan) > Index{1} << 17 ||
       kernel_for<T>(call) == nullptr)
     return false;
   // A large window that is read once is better read a few taps at a time, over all the channels.
-  const Index taps = most_taps(plan.axis[0]) * most_taps(plan.axis[1]) * most_taps(plan.axis[2]);
+  const Index taps = most_taps(plan);
   const bool is_read_once = taps / 4 < plan.input_plane() / plan.output_plane();
-  const bool fills_a_block = plan.channels >= 4 * simd::lanes<T>() || plan.axis[2].output == 1;
-  return taps <= 64 || !is_read_once || !fills_a_block || call.indices != nullptr ||
-         element_size(plan.format.dtype) == 1;
+  return taps <= 64 || !is_read_once || plan.channels <= 8 * simd::lanes<T>() ||
+         call.indices != nullptr || element_size(plan.format.dtype) == 1;
 }
 
 template <class T>
 bool pool_channels(const PoolCall& call) {
   const PoolPlan& plan = call.plan;
-  const Listing<T> listing(plan, 3);
+  const Listing<T> listing(plan, 2);
   if (!listing) return false;
-  const simd::ChannelsKernel<T> kernel = kernel_for<T>(call);
-  const Index size = element_size(plan.format.dtype);
-  const Index inputs = plan.input_plane() * plan.channels;
-  const Index outputs = plan.output_plane() * plan.channels;
-  const Share all = whole_of(plan);
-  // Threads share the rows, or the columns if there is one row.
-  simd::Range simd::Image<T>::* const axis =
-      all.rows.last > 1 ? &simd::Image<T>::rows : &simd::Image<T>::columns;
-  const Index length = all.rows.last > 1 ? all.rows.last : all.columns.last;
-  return share_work(plan.batch * length, 1, call.threads, [&](Index first, Index last) {
-    std::optional<Separated<T>> separated;
-    if (separates(call) && !separated.emplace(plan, listing.listed(), kernel)) return false;
-    for (Index n = first / length; n * length < last; ++n) {
-      simd::Image<T> image{
-          .listed = listing.listed(),
-          .coding = coding_of(plan),
-          .input = element(call.input, n * inputs, size),
-          .output = element(call.output, n * outputs, size),
-          .indices = call.indices == nullptr ? nullptr : call.indices + n * outputs,
-          .channels = plan.channels,
-          .input_pitch = plan.channels,
-          .output_pitch = plan.channels,
-          .rows = all.rows,
-          .columns = all.columns,
-          .tensor_bytes = plan.batch * inputs * size};
-      image.*axis = {max(first - n * length, 0), min(last - n * length, length)};
-      separated ? separated->pool(image) : kernel(image);
-    }
-    return true;
+  const bool is_separated = separates(call);
+  const Index cells = plan.batch * plan.output_plane();
+  const Index width = plan.axis[2].output;
+  const Index grain = is_separated || cells > 8 * width * call.threads ? width : 1;
+  return share_work(cells, grain, call.threads, [&](Index first, Index last) {
+    ImageWorker<T> worker(call, listing);
+    return is_separated ? worker.pool_separately(first, last) : worker.pool_windows(first, last);
   });
 }
 
+bool suits_cascades(const PoolCall& call) {
+  const PoolPlan& plan = call.plan;
+  return plan.order == detail::Order::cascade_channels && !is_planar(plan) &&
+         plan.input_plane() > 0 && plan.per_axis_from >= plan.channels && !plan.rounds_every_step;
+}
+
+template <class T>
+bool pool_cascades(const PoolCall& call) {
+  const PoolPlan& plan = call.plan;
+  const simd::CascadesKernel<T> kernel = simd::cascades_kernel<T>(plan.format.dtype);
+  const Index size = element_size(plan.format.dtype);
+  const Index cells = plan.input_plane();
+  const auto divisor = static_cast<T>(plan.divisor_of(plan.cell(0, 0, 0)));
+  const auto pool = [&](simd::Range images, simd::Range channels) {
+    // Both kinds of channel are summed while their images are in the cache.
+    const Index most =
+        channels.last <= plan.blocked_channels || plan.blocked_channels == 0 ? plan.batch : 1;
+    for (Index n = images.first; n < images.last; n += most) {
+      for (const bool is_four_way : {false, true}) {
+        const Index first =
+            is_four_way ? max(channels.first, plan.blocked_channels) : channels.first;
+        const Index last = is_four_way ? channels.last : min(channels.last, plan.blocked_channels);
+        if (first >= last) continue;
+        kernel({coding_of(plan), element(call.input, n * cells * plan.channels + first, size),
+                element(call.output, n * plan.channels + first, size), min(most, images.last - n),
+                cells, plan.channels, last - first, is_four_way, divisor});
+      }
+    }
+    return true;
+  };
+  if (plan.batch >= call.threads)
+    return share_work(plan.batch, 1, call.threads, [&](Index first, Index last) {
+      return pool({first, last}, {0, plan.channels});
+    });
+  return share_work(plan.channels, 128, call.threads,
+                    [&](Index first, Index last) { return pool({0, plan.batch}, {first, last}); });
+}
+
+template bool pool_cascades<float>(const PoolCall&);
+template bool pool_cascades<double>(const PoolCall&);
 template bool suits_channels<float>(const PoolCall&);
 template bool suits_channels<double>(const PoolCall&);
 template bool pool_channels<float>(const PoolCall&);

@@ -40,6 +40,7 @@ bool has_tuned_kernel(const detail::PoolPlan& plan) {
 
 template <class T>
 bool pool_floats(const PoolCall& call) {
+  if (suits_cascades(call)) return pool_cascades<T>(call);
   if (suits_planes<T>(call)) return pool_planes<T>(call);
   if (suits_rows<T>(call)) return pool_rows<T>(call);
   if (suits_across<T>(call)) return pool_across<T>(call);

@@ -93,6 +93,11 @@ template <class T>
 template <class T>
 [[nodiscard]] bool suits_channels(const PoolCall& call);
 
+/// Whole channels-last images in `Order::cascade_channels`.
+template <class T>
+[[nodiscard]] bool pool_cascades(const PoolCall& call);
+[[nodiscard]] bool suits_cascades(const PoolCall& call);
+
 /// Contiguous planes that are one window each, with taps in the lanes: faster where it suits.
 template <class T>
 [[nodiscard]] bool pool_planes(const PoolCall& call);

@@ -160,7 +160,7 @@ inline Result<Rewrite> convolution_with_spread_weight(const Problem& problem) {
 inline std::optional<Result<Rewrite>> from_simpler_layers(const Problem& problem) {
   const auto is_lacking = [&](auto list, const auto& entry) {
     return std::ranges::any_of(problem.targets, [&](const Target& target) {
-      return !described_rules::has(description_of(target)->*list, entry);
+      return std::ranges::count(description_of(target)->*list, entry) == 0;
     });
   };
   if (!are_described(problem.targets) || problem.options.exact || problem.has_indices() ||

@@ -1,7 +1,7 @@
 // Pools channels-last images a window at a time, with adjacent channels in the lanes.
 //
-// Four vectors go in step, so that their chains overlap: adjacent ones of a cell while its channels
-// last, and then any four that are left over in cells whose windows have one shape.
+// Several vectors go in step, so that their chains overlap: two blocks of four adjacent ones while
+// the channels last, and then four single ones.
 #include "simd/targets.hpp"
 
 // clang-format off
@@ -15,60 +15,22 @@ HWY_BEFORE_NAMESPACE();
 namespace poolproof::cpu::simd::HWY_NAMESPACE {
 namespace {
 
-constexpr int group = 4;
-constexpr Index second_cache_bytes = Index{512} * 1024;  ///< What most cores have at least.
-
-/// Four adjacent vectors.
-template <Index Lanes>
-struct Adjacent {
-  static constexpr bool is_whole = true;
-
-  static constexpr Index input(int i) { return i * Lanes; }
-  static constexpr Index output(int i) { return i * Lanes; }
-  static constexpr Index position(int) { return 0; }
-};
-
-/// Any four vectors of a row.
-struct Scattered {
-  static constexpr bool is_whole = !has_masked_memory;
-
-  Index inputs[group];
-  Index outputs[group];
-  Index positions[group];  ///< Of each window in its row.
-  int size = 0;
-
-  [[nodiscard]] HWY_INLINE Index input(int i) const { return inputs[i]; }
-  [[nodiscard]] HWY_INLINE Index output(int i) const { return outputs[i]; }
-  [[nodiscard]] HWY_INLINE Index position(int i) const { return positions[i]; }
-};
-
 template <class T, class Encoding, class Op, bool Indices>
-class ImagePool {
+class WindowPool {
  public:
-  HWY_INLINE explicit ImagePool(const Image<T>& job) : job_(job), codec_(job.coding) {
-    for (int a = 0; a < 3; ++a) steps_[a] = job.listed.steps[a] * job.input_pitch;
-  }
+  HWY_INLINE WindowPool(const Windows<T>& job, const Cursor& cursor)
+      : job_(job), codec_(job.coding), cursor_(cursor) {}
 
-  /// Main memory is quickest in one sequence, so a large tensor is prefetched by a cursor that runs
-  /// through it at an even pace. Otherwise the last taps of each row of a window, which the cell
-  /// before did not have, prefetch for a later cell. A tensor that fits the cache is left alone.
-  HWY_INLINE void run() {
-    const Listed<T>& listed = job_.listed;
-    const Index width = listed.outputs[2];
-    const Index reach = listed.reach * job_.input_pitch;
-    const bool cached = job_.tensor_bytes < second_cache_bytes;
-    const bool streams = job_.tensor_bytes > 2 * second_cache_bytes && !job_.is_tile &&
-                         reach * Index{sizeof(Stored)} < second_cache_bytes / 2;
-    fresh_ = cached || streams ? 0 : HWY_MAX((2 * listed.width + width) / (2 * width), 1);
-    ahead_ = (32 * line / job_.input_pitch + 1) * job_.input_pitch;
-    const Index vectors = (job_.channels + n - 1) / n;
-    const Index cells = listed.outputs[0] * listed.outputs[1] * width;
-    const Index per_cell = streams ? listed.input_plane * job_.channels / cells + 1 : 0;
-    pace_ = (per_cell * group + vectors - 1) / vectors;
-    for (Index row = job_.rows.first; row < job_.rows.last; ++row) {
-      cursor_ = (row * width + job_.columns.first) * per_cell + reach + 64 * line;
-      pool_row(row, cached);
-    }
+  HWY_INLINE Cursor run() {
+    constexpr int vectors = 4;
+    constexpr int blocks = Indices || panel_vectors < 4 ? 1 : 2;  // As the registers allow.
+    constexpr Index block = vectors * n;
+    // A last block that overlaps is cheaper than three single vectors.
+    const bool overlaps = job_.channels > block && job_.channels % block > 2 * n;
+    const Index blocked = overlaps ? job_.channels : job_.channels / block * block;
+    if (blocked > 0) pool_all<blocks, vectors>(0, blocked);
+    if (blocked < job_.channels) pool_all<4, 1>(blocked, job_.channels);
+    return cursor_;
   }
 
  private:
@@ -78,128 +40,97 @@ class ImagePool {
   static constexpr Index n = lanes_of<D>;
   static constexpr Index line = line_elements<Stored>;
 
-  HWY_INLINE void pool_row(Index row, bool cached) {
-    const Listed<T>& listed = job_.listed;
-    depth_ = listed.windows[0][row / listed.outputs[1]];
-    height_ = listed.windows[1][row % listed.outputs[1]];
-    const Index top = depth_.offset + height_.offset;
-    const Index blocked = job_.channels / (group * n) * (group * n);
-    const Index last_vector = HWY_MAX(job_.channels - n, 0);  // It overlaps the one before.
-    // Adaptive windows take turns in having two lengths.
-    Scattered waiting[2];
-    const AxisWindow<T>* shapes[2] = {};
-    for (Index x = job_.columns.first; x <= job_.columns.last; ++x) {
-      const bool is_end = x == job_.columns.last;
-      const AxisWindow<T>* width = listed.windows[2] + x - (is_end ? 1 : 0);
-      const Index input = width->offset * job_.input_pitch;
-      const Index output = (row * listed.outputs[2] + x) * job_.output_pitch;
-      for (Index c = 0; c < blocked && !is_end; c += group * n) {
-        if (!cached)
-          prefetch_block<group * n>(static_cast<Stored*>(job_.output), output + c + 32 * line);
-        pool(Adjacent<n>(), *width, top * job_.input_pitch + input + c, output + c,
-             top + width->offset);
-      }
-      for (Index c = blocked; c < job_.channels;) {
-        const Index which = is_end ? (waiting[0].size > 0 ? 0 : 1) : width->count & 1;
-        Scattered& slots = waiting[which];
-        const AxisWindow<T>*& shape = shapes[which];
-        if (is_end && slots.size == 0) break;
-        if (!is_end && (slots.size == 0 ||
-                        (shape->count == width->count && shape->divisor == width->divisor))) {
-          shape = width;
-          slots.inputs[slots.size] = input + HWY_MIN(c, last_vector);
-          slots.outputs[slots.size] = output + HWY_MIN(c, last_vector);
-          slots.positions[slots.size] = width->offset;
-          c += n;
-          if (++slots.size < group) continue;
+  /// Pools the channels [first, last) of every place. The last block of each overlaps, and the last
+  /// of all is repeated to fill its group.
+  template <int Blocks, int Vectors>
+  HWY_INLINE void pool_all(Index first, Index last) {
+    const Index last_start = HWY_MAX(last - Vectors * n, 0);
+    const Index pace = (cursor_.pace * Blocks * HWY_MIN(Vectors * n, last) + 63) / 64;
+    const Place* place = job_.places;
+    const Place* const last_place = place + job_.place_count - 1;
+    for (Index channel = first; channel < last;) {
+      const Place* places[Blocks];
+      Index channels[Blocks];
+      POOLPROOF_UNROLL
+      for (int b = 0; b < Blocks; ++b) {
+        places[b] = place;
+        channels[b] = HWY_MIN(channel, last_start);
+        channel += Vectors * n;
+        if (channel >= last && place != last_place) {
+          channel = first;
+          ++place;
         }
-        for (int i = slots.size; i < group; ++i) {
-          slots.inputs[i] = slots.inputs[0];
-          slots.outputs[i] = slots.outputs[0];
-          slots.positions[i] = slots.positions[0];
-        }
-        pool(slots, *shape, top * job_.input_pitch, 0, top);
-        slots.size = 0;
       }
+      pool<Blocks, Vectors>(places, channels, pace);
     }
   }
 
-  /// The offsets are added to those of `slots`.
-  template <class Slots>
-  HWY_INLINE void pool(const Slots& slots, const AxisWindow<T>& width, Index input, Index output,
-                       Index position) {
-    const Listed<T>& listed = job_.listed;
-    const Index count = Slots::is_whole ? n : HWY_MIN(n, job_.channels);
-    const auto* const image = static_cast<const Stored*>(job_.input);
-    for (Index i = 0; i < pace_; i += group * line)
-      prefetch_block<group * line>(image, cursor_ + i);
-    cursor_ += pace_;
-    Index offsets[group];
-    hn::Vec<D> results[group];
-    [[maybe_unused]] std::conditional_t<Indices, Winner<D>, char> winners[group];
+  template <int Blocks, int Vectors>
+  HWY_INLINE void pool(const Place* const* places, const Index* channels, Index pace) {
+    constexpr int size = Blocks * Vectors;
+    constexpr bool is_whole = Vectors > 1 || !has_masked_memory;
+    const Index count = is_whole ? n : HWY_MIN(n, job_.channels);
+    const auto* const input = static_cast<const Stored*>(job_.input);
+    const Stored* firsts[Blocks];
     POOLPROOF_UNROLL
-    for (int i = 0; i < group; ++i) {
-      offsets[i] = slots.input(i);
-      results[i] = hn::Set(d, static_cast<hn::TFromD<D>>(listed.start));
+    for (int b = 0; b < Blocks; ++b) firsts[b] = input + places[b]->input + channels[b];
+    hn::Vec<D> results[size];
+    [[maybe_unused]] std::conditional_t<Indices, Winner<D>, char> winners[size];
+    POOLPROOF_UNROLL
+    for (int i = 0; i < size; ++i) {
+      results[i] = hn::Set(d, static_cast<hn::TFromD<D>>(job_.listed->start));
       if constexpr (Indices) winners[i].value = results[i];
     }
-    const Stored* slice = image + input;
-    for (Index z = 0;; slice += steps_[0]) {
-      const Stored* row = slice;
-      for (Index y = 0;; row += steps_[1]) {
-        const Stored* taps = row;
-        [[maybe_unused]] Index at = z * listed.steps[0] + y * listed.steps[1];
-        for (Index left = width.count;; taps += steps_[2], at += listed.steps[2]) {
-          POOLPROOF_UNROLL
-          for (int i = 0; i < group; ++i) {
-            auto tap = Slots::is_whole ? codec_.load(d, taps + offsets[i])
-                                       : codec_.load(d, taps + offsets[i], count);
-            if constexpr (std::is_same_v<Op, GreaterOrNan>) tap = in_register(tap);
-            if constexpr (Indices) {
-              winners[i].join(tap, Winner<D>::at(at));
-            } else {
-              results[i] = Op::join(results[i], tap);
-            }
-          }
-          if (left <= fresh_) prefetch_block<group * n>(taps + offsets[0], ahead_);
-          if (--left == 0) break;
+    Index ahead = cursor_.at;
+    cursor_.at += pace;
+    const std::int32_t* tap = job_.taps;
+    const std::int32_t* const end = tap + job_.tap_count;
+    do {
+      const Index offset = *tap * job_.pitch;
+      POOLPROOF_UNROLL
+      for (int i = 0; i < size; ++i) {
+        const Stored* from = firsts[i / Vectors] + offset + i % Vectors * n;
+        auto value = is_whole ? codec_.load(d, from) : codec_.load(d, from, count);
+        if constexpr (std::is_same_v<Op, GreaterOrNan>) value = in_register(value);
+        if constexpr (Indices) {
+          winners[i].join(value, Winner<D>::at(*tap));
+        } else {
+          results[i] = Op::join(results[i], value);
         }
-        if (++y == height_.count) break;
       }
-      if (++z == depth_.count) break;
-    }
+      if (ahead < cursor_.at) {
+        prefetch_block<size * n>(input, ahead);
+        ahead += size * n;
+      }
+    } while (++tap != end);
     if constexpr (Op::is_sum) {
-      divide<Op, group>(listed, depth_.divisor, height_.divisor, hn::Set(d, width.divisor),
-                        results);
+      divide<Op, size>(*job_.listed, job_.divisors[0], job_.divisors[1],
+                       hn::Set(d, job_.divisors[2]), results);
     }
+    auto* const output = static_cast<Stored*>(job_.output);
     POOLPROOF_UNROLL
-    for (int i = 0; i < group; ++i) {
-      const Index to = output + slots.output(i);
+    for (int i = 0; i < size; ++i) {
+      const Index to = places[i / Vectors]->output + channels[i / Vectors] + i % Vectors * n;
       if constexpr (Indices) {
         winners[i].position =
-            hn::Add(winners[i].position, Winner<D>::at(position + slots.position(i)));
+            hn::Add(winners[i].position, Winner<D>::at(places[i / Vectors]->position));
         winners[i].store_positions(job_.indices + to, count);
         prefetch_block<n>(job_.indices, to + 32 * line_elements<std::int64_t>);
         results[i] = winners[i].value;
       }
-      codec_.store(results[i], d, static_cast<Stored*>(job_.output) + to, count);
+      codec_.store(results[i], d, output + to, count);
+      if (pace > 0) prefetch(output, to + 32 * line);
     }
   }
 
-  Image<T> job_;  // Vector stores may alias anything but a local.
+  Windows<T> job_;  // Vector stores may alias anything but a local.
   Codec<Encoding> codec_;
-  Index steps_[3];
-  AxisWindow<T> depth_;
-  AxisWindow<T> height_;
-  Index fresh_ = 0;
-  Index ahead_ = 0;
-  Index cursor_ = 0;
-  Index pace_ = 0;
+  Cursor cursor_;
 };
 
 template <class T, class Encoding, class Op, bool Indices = false>
-void pool_image(const Image<T>& job) {
-  ImagePool<T, Encoding, Op, Indices>(job).run();
+void pool_windows(const Windows<T>& job, Cursor& cursor) {
+  cursor = WindowPool<T, Encoding, Op, Indices>(job, cursor).run();
 }
 
 template <class T>
@@ -209,15 +140,17 @@ ChannelsKernel<T> choose(Fold fold, DType dtype, bool with_indices, Index channe
   };
   if (!fills(T())) return nullptr;
   return with_encoding<T>(dtype, [&]<class Encoding>(Encoding) -> ChannelsKernel<T> {
-    if (with_indices) return pool_image<T, Encoding, GreaterOrNan, true>;
+    if (with_indices) return pool_windows<T, Encoding, GreaterOrNan, true>;
+    if (fold == Fold::add) return pool_windows<T, Encoding, Sum<Plain<T>>>;
     if constexpr (std::is_same_v<Encoding, Quantized>) {
-      if (fold == Fold::add) return pool_image<T, Encoding, Sum<Plain<T>>>;
-      if (!fills(std::uint8_t())) return pool_image<T, Encoding, Greater>;
-      return dtype == DType::int8 ? pool_image<T, Plain<std::int8_t>, Greater>
-                                  : pool_image<T, Plain<std::uint8_t>, Greater>;
-    } else {
+      if (!fills(std::uint8_t())) return pool_windows<T, Encoding, Greater>;
+      return dtype == DType::int8 ? pool_windows<T, Plain<std::int8_t>, Greater>
+                                  : pool_windows<T, Plain<std::uint8_t>, Greater>;
+    } else if constexpr (std::is_same_v<Encoding, Plain<float>>) {
       return with_fold<T>(
-          fold, []<class Op>(Op) -> ChannelsKernel<T> { return pool_image<T, Encoding, Op>; });
+          fold, []<class Op>(Op) -> ChannelsKernel<T> { return pool_windows<T, Encoding, Op>; });
+    } else {
+      return fold == Fold::greater_or_nan ? pool_windows<T, Encoding, GreaterOrNan> : nullptr;
     }
   });
 }

@@ -83,7 +83,6 @@ HWY_INLINE void fold_block(const Pass<T>& pass, const Codec<Encoding>& codec, In
   T* target = pass.target + cell * pass.target_step + channel;
   POOLPROOF_UNROLL
   for (int i = 0; i < Vectors; ++i) {
-    if (Op::is_sum && pass.accumulates) results[i] = hn::Add(access.load(target, i), results[i]);
     access.store(results[i], target, i);
     if constexpr (Winners) access.store(winners[i], pass.winners + channel, i);
   }

@@ -82,7 +82,6 @@ struct Pass {
   Index target_step = 0;  ///< The same in `target` and `from`.
 
   bool from_first_tap = false;  ///< Instead of `from` or `start`.
-  bool accumulates = false;     ///< Sums are added to `target`, one cell after the other.
   Coding coding{};              ///< Of `source`.
 
   Index ahead = 0;  ///< If not 0, what lies this far beyond each tap is prefetched.
@@ -242,27 +241,41 @@ using AcrossKernel = void (*)(const Listed<T>&, const Part<T>&);
 template <class T>
 AcrossKernel<T> across_kernel(Fold fold);
 
-/// Some channels of one channels-last image, with adjacent channels in the lanes.
+/// Where a window lies.
+struct Place {
+  Index input = 0;  ///< The offset of its first tap.
+  Index output = 0;
+  Index position = 0;  ///< Of that tap in its plane.
+};
+
+/// Prefetches a tensor in one sequence, which is how main memory is quickest, while windows go back
+/// and forth. It counts elements.
+struct Cursor {
+  Index at = 0;
+  Index pace = 0;  ///< For 64 elements of output. It is 0 for a tensor that fits the cache.
+};
+
+/// Channels-last windows of one shape, with adjacent channels in the lanes.
 template <class T>
-struct Image {
-  Listed<T> listed;
+struct Windows {
+  const Listed<T>* listed = nullptr;  ///< Only for its start, and for how it divides.
   Coding coding;
-  const void* input = nullptr;  ///< The first channel of the first cell, and so are the next two.
+  const void* input = nullptr;
   void* output = nullptr;
   std::int64_t* indices = nullptr;
-  Index channels = 0;
-  Index input_pitch = 0;  ///< From one cell to the next.
-  Index output_pitch = 0;
-  Range rows;  ///< Of the output, counted over depth and height.
-  Range columns;
-  Index tensor_bytes = 0;  ///< Of all the input, which decides how it is prefetched.
-  bool is_tile = false;    ///< The windows cover only some of the input.
+  Index pitch = 0;     ///< From one input cell to the next.
+  Index channels = 0;  ///< Of each place.
+  const Place* places = nullptr;
+  Index place_count = 0;
+  const std::int32_t* taps = nullptr;  ///< In cells from the first.
+  Index tap_count = 0;
+  T divisors[3] = {};
 };
 
 template <class T>
-using ChannelsKernel = void (*)(const Image<T>&);
+using ChannelsKernel = void (*)(const Windows<T>&, Cursor&);
 
-/// Null if there is none for so few channels. The fold must not round, and indices are as in
+/// Null if there is none for so few channels, or for a rare fold of that type. Indices are as in
 /// `gather_kernel`.
 template <class T>
 ChannelsKernel<T> channels_kernel(Fold fold, DType dtype, bool with_indices, Index channels);
@@ -318,6 +331,27 @@ using PlanesKernel = void (*)(const Planes<T>&);
 
 template <class T>
 PlanesKernel<T> planes_kernel(PlaneOrder order);
+
+/// Sums every cell of channels-last images in `Order::cascade_channels`, with adjacent channels in
+/// the lanes.
+template <class T>
+struct Cascades {
+  Coding coding;
+  const void* input = nullptr;  ///< The first of the channels, and so is `output`.
+  void* output = nullptr;
+  Index images = 0;
+  Index cells = 0;
+  Index pitch = 0;  ///< From one cell to the next, and from one image's output to the next.
+  Index channels = 0;
+  bool is_four_way = false;
+  T divisor = 1;
+};
+
+template <class T>
+using CascadesKernel = void (*)(const Cascades<T>&);
+
+template <class T>
+CascadesKernel<T> cascades_kernel(DType dtype);
 
 /// The pieces of a matrix product.
 template <class T>
