@@ -21,7 +21,7 @@ Error hand_over(int argc, char** argv) {
   if (own.has_parent_path()) execv((own.parent_path() / name).c_str(), words.data());
   execvp(name.c_str(), words.data());
   return Error::unsupported({argv[1]}, " needs poolproof-onnx, which is not on the path. In a ",
-                            "checkout of poolproof, install it with: pip install '.[onnx]'");
+                            "checkout of poolproof, install it with: pip install .");
 }
 
 }  // namespace poolproof::cli

@@ -64,9 +64,9 @@ class ImageWorker {
         static_cast<double>(plan_.input_plane()) / static_cast<double>(plan_.output_plane());
     const Index lead =
         (listed_.reach + min(plan_.axis[2].extent(), listed_.width)) * pitch + 4096 / size;
-    if (plan_.batch * plan_.input_plane() * pitch * size > cache_bytes &&
-        lead * size < cache_bytes / 2)
+    if (plan_.batch * plan_.input_plane() * pitch * size > cache_bytes)
       sorter.cursor.pace = static_cast<Index>(64 * ratio) + 1;
+    sorter.cursor.follows_taps = lead * size > cache_bytes / 2 || ratio > 32;
     Index image = first / plan_.output_plane();
     Index z = first / width / listed_.outputs[1] % listed_.outputs[0];
     Index y = first / width % listed_.outputs[1];

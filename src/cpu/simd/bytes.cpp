@@ -36,8 +36,7 @@ HWY_INLINE void maxima_down(D d, const Listed<float>& listed, const AxisWindow<f
       if (--z == 0) break;
     }
     // What spills over is padding, or is written again by the next row.
-    hn::StoreU(hn::IfThenElse(hn::FirstN(d, static_cast<std::size_t>(count)), best, least), d,
-               to + x);
+    hn::StoreU(hn::IfThenElse(first_lanes(d, count), best, least), d, to + x);
   }
 }
 
@@ -146,9 +145,8 @@ HWY_INLINE std::uint64_t sum_along(const std::uint8_t* from, Index size, std::ui
   constexpr Index n = lanes_of<decltype(d)>;
   const auto flips = hn::Set(d, flip);
   const Index rest = size % n;
-  auto sums =
-      hn::SumsOf8(hn::IfThenElseZero(hn::FirstN(d, static_cast<std::size_t>(rest)),
-                                     hn::Xor(load_first(d, from + size - rest, rest), flips)));
+  auto sums = hn::SumsOf8(hn::IfThenElseZero(
+      first_lanes(d, rest), hn::Xor(load_first(d, from + size - rest, rest), flips)));
   for (Index i = 0; i < size - rest; i += n) {
     sums = hn::Add(sums, hn::SumsOf8(hn::Xor(hn::LoadU(d, from + i), flips)));
     prefetch(from, i + 4096);

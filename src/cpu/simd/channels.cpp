@@ -27,7 +27,8 @@ class WindowPool {
     constexpr Index block = vectors * n;
     // A last block that overlaps is cheaper than three single vectors.
     const bool overlaps = job_.channels > block && job_.channels % block > 2 * n;
-    const Index blocked = overlaps ? job_.channels : job_.channels / block * block;
+    Index blocked = overlaps ? job_.channels : job_.channels / block * block;
+    if (job_.place_count == 1 && job_.channels <= block) blocked = 0;
     if (blocked > 0) pool_all<blocks, vectors>(0, blocked);
     if (blocked < job_.channels) pool_all<4, 1>(blocked, job_.channels);
     return cursor_;
@@ -40,40 +41,35 @@ class WindowPool {
   static constexpr Index n = lanes_of<D>;
   static constexpr Index line = line_elements<Stored>;
 
-  /// Pools the channels [first, last) of every place. The last block of each overlaps, and the last
-  /// of all is repeated to fill its group.
+  /// Pools the channels [first, last) of every place. The last block of each overlaps. Blocks that
+  /// go in step are of adjacent places, or are adjacent ones of a place that is left over.
   template <int Blocks, int Vectors>
   HWY_INLINE void pool_all(Index first, Index last) {
-    const Index last_start = HWY_MAX(last - Vectors * n, 0);
-    const Index pace = (cursor_.pace * Blocks * HWY_MIN(Vectors * n, last) + 63) / 64;
-    const Place* place = job_.places;
-    const Place* const last_place = place + job_.place_count - 1;
-    for (Index channel = first; channel < last;) {
-      const Place* places[Blocks];
-      Index channels[Blocks];
-      POOLPROOF_UNROLL
-      for (int b = 0; b < Blocks; ++b) {
-        places[b] = place;
-        channels[b] = HWY_MIN(channel, last_start);
-        channel += Vectors * n;
-        if (channel >= last && place != last_place) {
-          channel = first;
-          ++place;
+    constexpr Index block = Vectors * n;
+    const Index last_start = HWY_MAX(last - block, 0);
+    const Index pace = (cursor_.pace * Blocks * HWY_MIN(block, last) + 63) / 64;
+    for (Index done = 0; done < job_.place_count; done += Blocks) {
+      const Index left = job_.place_count - done;
+      const Index gap = left == 1 ? block : 0;
+      for (Index channel = first; channel < last; channel += block + (Blocks - 1) * gap) {
+        Place places[Blocks];
+        POOLPROOF_UNROLL
+        for (int b = 0; b < Blocks; ++b) {
+          const Place& place = job_.places[done + HWY_MIN(b, left - 1)];
+          const Index start = HWY_MIN(channel + b * gap, last_start);
+          places[b] = {place.input + start, place.output + start, place.position};
         }
+        pool<Blocks, Vectors>(places, pace);
       }
-      pool<Blocks, Vectors>(places, channels, pace);
     }
   }
 
   template <int Blocks, int Vectors>
-  HWY_INLINE void pool(const Place* const* places, const Index* channels, Index pace) {
+  HWY_INLINE void pool(const Place* places, Index pace) {
     constexpr int size = Blocks * Vectors;
     constexpr bool is_whole = Vectors > 1 || !has_masked_memory;
     const Index count = is_whole ? n : HWY_MIN(n, job_.channels);
     const auto* const input = static_cast<const Stored*>(job_.input);
-    const Stored* firsts[Blocks];
-    POOLPROOF_UNROLL
-    for (int b = 0; b < Blocks; ++b) firsts[b] = input + places[b]->input + channels[b];
     hn::Vec<D> results[size];
     [[maybe_unused]] std::conditional_t<Indices, Winner<D>, char> winners[size];
     POOLPROOF_UNROLL
@@ -86,10 +82,10 @@ class WindowPool {
     const std::int32_t* tap = job_.taps;
     const std::int32_t* const end = tap + job_.tap_count;
     do {
-      const Index offset = *tap * job_.pitch;
+      const Stored* const cell = input + *tap * job_.pitch;
       POOLPROOF_UNROLL
       for (int i = 0; i < size; ++i) {
-        const Stored* from = firsts[i / Vectors] + offset + i % Vectors * n;
+        const Stored* from = cell + places[i / Vectors].input + i % Vectors * n;
         auto value = is_whole ? codec_.load(d, from) : codec_.load(d, from, count);
         if constexpr (std::is_same_v<Op, GreaterOrNan>) value = in_register(value);
         if constexpr (Indices) {
@@ -99,8 +95,15 @@ class WindowPool {
         }
       }
       if (ahead < cursor_.at) {
-        prefetch_block<size * n>(input, ahead);
-        ahead += size * n;
+        const Index lines = cursor_.follows_taps ? 0 : size * n;
+        if (lines > 0) {
+          prefetch_block<size * n>(input, ahead);
+        } else {
+          POOLPROOF_UNROLL
+          for (int b = 0; b < Blocks; ++b)
+            prefetch_block<Vectors * n>(cell, places[b].input + 32 * line);
+        }
+        ahead += lines;
       }
     } while (++tap != end);
     if constexpr (Op::is_sum) {
@@ -110,17 +113,24 @@ class WindowPool {
     auto* const output = static_cast<Stored*>(job_.output);
     POOLPROOF_UNROLL
     for (int i = 0; i < size; ++i) {
-      const Index to = places[i / Vectors]->output + channels[i / Vectors] + i % Vectors * n;
+      const Index to = places[i / Vectors].output + i % Vectors * n;
       if constexpr (Indices) {
         winners[i].position =
-            hn::Add(winners[i].position, Winner<D>::at(places[i / Vectors]->position));
+            hn::Add(winners[i].position, Winner<D>::at(places[i / Vectors].position));
         winners[i].store_positions(job_.indices + to, count);
         prefetch_block<n>(job_.indices, to + 32 * line_elements<std::int64_t>);
         results[i] = winners[i].value;
       }
-      codec_.store(results[i], d, output + to, count);
-      if (pace > 0) prefetch(output, to + 32 * line);
+      if constexpr (Op::is_sum) {
+        codec_.store(results[i], d, output + to, count);
+      } else {
+        codec_.store_exact(results[i], d, output + to, count);
+      }
     }
+    if (pace == 0) return;
+    POOLPROOF_UNROLL
+    for (int b = 0; b < Blocks; ++b)
+      prefetch_block<Vectors * n>(output, places[b].output + 32 * line);
   }
 
   Windows<T> job_;  // Vector stores may alias anything but a local.

@@ -33,7 +33,7 @@ using Bits16 = hn::Vec<hn::Rebind<std::uint16_t, D>>;
 /// Requires values that fit.
 template <class D, class V>
 HWY_INLINE Bits16<D> to_16_bits(D, V bits) {
-  return hn::DemoteTo(hn::Rebind<std::uint16_t, D>(), hn::BitCast(hn::RebindToSigned<D>(), bits));
+  return hn::TruncateTo(hn::Rebind<std::uint16_t, D>(), bits);
 }
 
 /// Shifts right, and rounds to nearest even.
@@ -127,7 +127,7 @@ class Codec {
   HWY_INLINE explicit Codec(const Coding& coding)
       : quantizer_(coding.quantizer),
         flip_(coding.dtype == DType::int8 ? 0x80 : 0),
-        zero_(coding.adds_zero ? 0x8000 : 0) {}
+        adds_zero_(coding.adds_zero) {}
 
   /// Lanes from `count` on are neither read nor written.
   template <class D>
@@ -141,6 +141,17 @@ class Codec {
   template <class D>
   HWY_INLINE void store(hn::Vec<D> v, D d, Stored* to, Index count = lanes_of<D>) const {
     store_first(encode(d, v), hn::Rebind<Stored, D>(), to, count);
+  }
+
+  /// For values that were loaded, which need no rounding.
+  template <class D>
+  HWY_INLINE void store_exact(hn::Vec<D> v, D d, Stored* to, Index count) const {
+    if constexpr (std::is_same_v<Encoding, Bfloat16>) {
+      const auto bits = hn::ShiftRight<16>(hn::BitCast(hn::RebindToUnsigned<D>(), v));
+      store_first(to_16_bits(d, bits), hn::Rebind<Stored, D>(), to, count);
+    } else {
+      store(v, d, to, count);
+    }
   }
 
  private:
@@ -175,7 +186,7 @@ class Codec {
       return hn::Xor(levels, hn::Set(ds, static_cast<Stored>(flip_)));
     } else if constexpr (sizeof(Stored) == 2) {
       const auto stored = Encoding::encode(d, v);
-      return hn::IfThenZeroElse(hn::Eq(stored, hn::Set(ds, zero_)), stored);
+      return adds_zero_ ? hn::IfThenZeroElse(hn::Eq(stored, hn::Set(ds, 0x8000)), stored) : stored;
     } else {
       return v;
     }
@@ -191,7 +202,7 @@ class Codec {
 
   detail::Quantizer quantizer_;
   int flip_;  // Turns a signed byte into an unsigned one of the same order.
-  std::uint16_t zero_;
+  bool adds_zero_;
 };
 
 /// Calls `choose` with the encoding of a type whose sums are kept in T.

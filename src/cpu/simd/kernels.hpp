@@ -253,6 +253,7 @@ struct Place {
 struct Cursor {
   Index at = 0;
   Index pace = 0;  ///< For 64 elements of output. It is 0 for a tensor that fits the cache.
+  bool follows_taps = false;  ///< Instead, what lies a little beyond each tap is prefetched.
 };
 
 /// Channels-last windows of one shape, with adjacent channels in the lanes.

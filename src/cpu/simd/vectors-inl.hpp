@@ -81,11 +81,22 @@ HWY_INLINE void copy_few([[maybe_unused]] const T* from, [[maybe_unused]] T* to,
   }
 }
 
+/// The first `count` lanes, which is at most all. GCC does not move `FirstN` out of a loop.
+template <class D>
+HWY_INLINE hn::Mask<D> first_lanes(D d, Index count) {
+#if HWY_ARCH_X86_64 && HWY_TARGET <= HWY_AVX3
+  const std::uint64_t bits = _bzhi_u64(~std::uint64_t{0}, static_cast<unsigned>(count));
+  return hn::LoadMaskBits(d, reinterpret_cast<const std::uint8_t*>(&bits));
+#else
+  return hn::FirstN(d, static_cast<std::size_t>(count));
+#endif
+}
+
 /// Reads `count` elements, which is at most a vector. The other lanes are zero.
 template <class D>
 HWY_INLINE hn::Vec<D> load_first(D d, const hn::TFromD<D>* from, Index count) {
   if constexpr (has_masked_memory) {
-    return hn::MaskedLoad(hn::FirstN(d, static_cast<std::size_t>(count)), d, from);
+    return hn::MaskedLoad(first_lanes(d, count), d, from);
   } else {
     if (count == lanes_of<D>) return hn::LoadU(d, from);
     hn::TFromD<D> buffer[lanes_of<D>] = {};
@@ -100,7 +111,7 @@ HWY_INLINE void store_first(hn::Vec<D> v, D d, hn::TFromD<D>* to, Index count) {
   if (count == lanes_of<D>) {
     hn::StoreU(v, d, to);
   } else if constexpr (has_masked_memory) {
-    hn::BlendedStore(v, hn::FirstN(d, static_cast<std::size_t>(count)), d, to);
+    hn::BlendedStore(v, first_lanes(d, count), d, to);
   } else {
     hn::TFromD<D> buffer[lanes_of<D>];
     hn::StoreU(v, d, buffer);
