@@ -37,7 +37,7 @@ bool separates(const PoolCall& call) {
     return false;
   }
   const Index outer = depth.kernel * height.kernel;
-  constexpr Index second_pass = 4;  // What it costs besides its taps.
+  constexpr Index second_pass = 10;  // What it costs besides its taps.
   return outer * width.kernel >
          depth.kernel * min(height.stride, height.kernel) * width.kernel + outer + second_pass;
 }
@@ -64,23 +64,29 @@ class ImageWorker {
         static_cast<double>(plan_.input_plane()) / static_cast<double>(plan_.output_plane());
     const Index lead =
         (listed_.reach + min(plan_.axis[2].extent(), listed_.width)) * pitch + 4096 / size;
-    if (plan_.batch * plan_.input_plane() * pitch * size > cache_bytes)
+    // The hardware does better by itself on what fits the cache, and on the long runs of large
+    // windows.
+    if (plan_.batch * plan_.input_plane() * pitch * size > 4 * cache_bytes && ratio < 6 &&
+        lead * size < cache_bytes / 4)
       sorter.cursor.pace = static_cast<Index>(64 * ratio) + 1;
-    sorter.cursor.follows_taps = lead * size > cache_bytes / 2 || ratio > 32;
     Index image = first / plan_.output_plane();
     Index z = first / width / listed_.outputs[1] % listed_.outputs[0];
     Index y = first / width % listed_.outputs[1];
-    for (Index row = first - first % width; row < last; row += width) {
+    const Index band = max(band_bytes / (listed_.steps[1] * pitch * size), 1);
+    for (Index row = first - first % width; row < last;) {
       list_columns({max(first - row, 0), min(last - row, width)});
-      // The cursor must not drift away from the windows.
+      const bool is_whole = row >= first && row + width <= last;
+      Series<T> rows = series_at(y, is_whole ? min(band, (last - row) / width) : 1);
+      rows.output = row;
+      // The cursor must not run away from the windows.
       const Index due =
           static_cast<Index>(static_cast<double>(max(row, first)) * ratio) * pitch + lead;
       if (row <= first || sorter.cursor.at > due) sorter.cursor.at = due;
       for (Index i = 0; i < column_count_; ++i) {
-        sorter.add(listed_.windows[0][z], listed_.windows[1][y], columns_.data()[i],
-                   image * listed_.input_plane, row);
+        sorter.add(listed_.windows[0][z], rows, columns_.data()[i], image * listed_.input_plane);
       }
-      if (++y < listed_.outputs[1]) continue;
+      row += rows.length * width;
+      if ((y += rows.length) < listed_.outputs[1]) continue;
       y = 0;
       if (++z < listed_.outputs[0]) continue;
       z = 0;
@@ -121,17 +127,20 @@ class ImageWorker {
         const Index length = min(columns, width - x);
         list_columns({x, x + length});
         for (Index z = 0; z < depth.count; ++z) {
-          for (Index line = top; line < bottom; ++line) {
-            for (Index i = 0; i < column_count_; ++i) {
-              along.add({depth.offset + z * listed_.steps[0], 1}, {line * step, 1},
-                        columns_.data()[i], image, (z * lines + line - top) * columns - x);
-            }
+          const Series<T> rows{
+              {top * step, 1}, z * lines * columns - x, bottom - top, step, columns};
+          for (Index i = 0; i < column_count_; ++i) {
+            along.add({depth.offset + z * listed_.steps[0], 1}, rows, columns_.data()[i], image);
           }
         }
         along.flush();
-        for (Index i = 0; i < count; ++i) {
-          down.add({0, depth.count}, {(heights[i].offset / step - top) * columns, heights[i].count},
-                   {{0, 1}, x, length, 1}, 0, (row + i) * width);
+        for (Index i = 0; i < count;) {
+          Series<T> rows = series_at(y + i, count - i);
+          rows.window.offset = (rows.window.offset / step - top) * columns;
+          rows.shift = height.stride * columns;
+          rows.output = (row + i) * width;
+          down.add({0, depth.count}, rows, {{0, 1}, x, length, 1}, 0);
+          i += rows.length;
         }
         down.flush();
       }
@@ -140,6 +149,15 @@ class ImageWorker {
   }
 
  private:
+  static constexpr Index band_bytes = 8192;  ///< Narrow rows are sorted together up to this much.
+
+  /// At most `most` rows from `y` on.
+  [[nodiscard]] Series<T> series_at(Index y, Index most) const {
+    const Run run = run_at(height_, y, min(y + most, height_.output));
+    return {listed_.windows[1][y], 0, run.length, run.shift * plan_.axis[2].input,
+            listed_.outputs[2]};
+  }
+
   void list_columns(simd::Range range) {
     if (range.first == range_.first && range.last == range_.last) return;
     range_ = range;
@@ -153,11 +171,12 @@ class ImageWorker {
   }
 
   const PoolPlan& plan_;
+  PoolAxis height_ = as_sliding(plan_.axis[1]);
   const Listing<T>& listing_;
   const simd::Listed<T>& listed_;
   simd::ChannelsKernel<T> kernel_;
   simd::Windows<T> job_;
-  Scratch<Columns<T>> columns_;
+  Scratch<Series<T>> columns_;
   Index column_count_ = 0;
   simd::Range range_;
 };

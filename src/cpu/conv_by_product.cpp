@@ -7,6 +7,7 @@
 // Every output takes its taps in the order of the inputs that they come from, however the work is
 // cut up. So the bits depend neither on the thread count nor on the width of a vector.
 #include <cstring>
+#include <utility>
 
 #include "conv_transpose.hpp"
 #include "runs.hpp"
@@ -174,6 +175,9 @@ class ProductWorker {
   /// Packs `count` columns of the group's weights, a matrix with a row per input channel.
   void read_weights(Index first, Index count) {
     const Index step = s_.group_outputs * plan_.kernel_plane();
+    if (const Index start = group_ * step + first;
+        std::exchange(packed_, {start, start + count}) == std::pair(start, start + count))
+      return;
     if (count % rows != 0) clear(weights_.data(), s_.depth * weight_columns);
     const void* from = element(call_.weight, group_ * s_.depth * step + first, element_size_);
     copy_.read({from, step, weights_.data(), weight_columns, s_.depth, count, 8 * step});
@@ -258,6 +262,7 @@ class ProductWorker {
   Scratch<T> products_;
   Scratch<T> sums_;
   Scratch<T> results_;
+  std::pair<Index, Index> packed_;  // The columns that `weights_` holds, counted over the groups.
 
   // The current tile.
   Index image_ = 0;

@@ -68,7 +68,8 @@ Schedule schedule_for(const ConvPlan& plan, int threads) {
   const Index bytes = s.depthwise ? tile_bytes / 8 : tile_bytes;
   const Index per_input = max(s.input_channels(), s.block * spread) * size;
   const Index wanted = ceil_div(plan.batch * plan.output_plane() * s.groups * s.blocks(), threads);
-  const Index cells = min(max(bytes / per_input, s.depthwise ? 12 : least_cells) * spread, wanted);
+  const Index cells =
+      min(max(bytes / per_input, least_cells / (s.depthwise ? 3 : 1)) * spread, wanted);
   for (int a = 0; a < 3; ++a) {
     // Rows stay whole if they can, and a box holds every phase of the stride if it can.
     const Index fitting = max(cells / (s.outputs.box_cells() / s.outputs.size[a]), 1);

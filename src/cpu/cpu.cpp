@@ -1,4 +1,6 @@
 // The entry points: they check the buffers and choose a kernel.
+#include <cfenv>
+
 #include <poolproof/core/buffers.hpp>
 #include <poolproof/core/float_state.hpp>
 #include <poolproof/cpu.hpp>
@@ -61,6 +63,20 @@ bool pool_any(const PoolCall& call) {
   return pool_floats<float>(call);
 }
 
+/// A maximum that NaN must win takes twice the instructions of one that ignores it. So the plain
+/// one goes first, and the other only if that reports a NaN.
+bool pool_hoping_for_numbers(const PoolCall& call) {
+  const bool may_hope = fold_of(call.plan) == simd::Fold::greater_or_nan &&
+                        call.indices == nullptr && call.plan.order == detail::Order::row_major &&
+                        simd::maxima_flag_nan();
+  if (!may_hope) return pool_any(call);
+  detail::PoolPlan plain = call.plan;
+  plain.take = detail::Take::greater;
+  std::feclearexcept(FE_INVALID);
+  if (!pool_any({plain, call.input, call.output, nullptr, call.threads})) return false;
+  return std::fetestexcept(FE_INVALID) == 0 || pool_any(call);
+}
+
 template <class T>
 bool conv_transpose_floats(const ConvCall& call) {
   return suits_direct(call.plan) ? conv_transpose_direct<T>(call)
@@ -92,7 +108,7 @@ POOLPROOF_EXPORT Status pool(const Plan& plan, ConstView input, View output, Vie
       detail::PlanAccess::pool(plan), input.data(), output.data(),
       static_cast<std::int64_t*>(indices.data()),
       useful_threads(options.threads, work_of(detail::PlanAccess::pool(plan), input, output))};
-  return unless_out_of_memory(pool_any(call));
+  return unless_out_of_memory(pool_hoping_for_numbers(call));
 }
 
 POOLPROOF_EXPORT Status unpool(const Plan& plan, ConstView input, ConstView indices, View output,

@@ -128,7 +128,7 @@ bool suits_gathered(const PoolCall& call) {
   // Windows that overlap much are better transposed once than gathered again and again.
   const Index taps = most_taps(plan.axis[0]) * most_taps(plan.axis[1]) * most_taps(columns);
   return is_planar(plan) && can_list(call) && columns.dilation == 1 &&
-         columns.input <= Index{1} << 30 && !has_narrow_rows<T>(plan, 3) &&
+         columns.input <= Index{1} << 30 &&
          (plan.batch * plan.channels < simd::lanes<T>() ||
           taps / 16 <= plan.input_plane() / plan.output_plane());
 }
@@ -156,8 +156,9 @@ bool pool_gathered(const PoolCall& call) {
   });
   const simd::GatherKernel<T> kernel =
       simd::gather_kernel<T>(fold_of(plan), call.indices != nullptr);
-  return share_planes(call, 1, [&](const Share& share) {
-    return pool_share<T>(call, share, 1, [&](const simd::Part<T>& part) { kernel(job, part); });
+  const Index grain = max(lanes / columns.output, 1);
+  return share_planes(call, grain, [&](const Share& share) {
+    return pool_share<T>(call, share, grain, [&](const simd::Part<T>& part) { kernel(job, part); });
   });
 }
 

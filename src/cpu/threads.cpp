@@ -1,6 +1,7 @@
 #include "threads.hpp"
 
 #include <atomic>
+#include <cfenv>
 #include <memory>
 #include <mutex>
 #include <thread>
@@ -70,9 +71,11 @@ class Job {
 
   void help() {
     const detail::DefaultFloatState state;
+    std::feclearexcept(FE_INVALID);
     for (Index first = 0; (first = next_.fetch_add(range_)) < count_;) {
       const Index last = detail::min(first + range_, count_);
       if (!work_(first, last)) failed_ = true;
+      if (std::fetestexcept(FE_INVALID) != 0) invalid_ = true;
       if (done_.fetch_add(last - first) + (last - first) == count_) done_.notify_one();
     }
   }
@@ -82,6 +85,7 @@ class Job {
     constexpr int yields = 256;
     for (int i = 0; i < yields && done_ != count_; ++i) std::this_thread::yield();
     for (Index seen = 0; (seen = done_) != count_;) done_.wait(seen);
+    if (invalid_) std::feraiseexcept(FE_INVALID);
     return !failed_;
   }
 
@@ -92,6 +96,7 @@ class Job {
   std::atomic<Index> next_ = 0;
   std::atomic<Index> done_ = 0;
   std::atomic<bool> failed_ = false;
+  std::atomic<bool> invalid_ = false;
 };
 
 }  // namespace

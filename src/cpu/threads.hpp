@@ -14,7 +14,8 @@ using Work = std::function<bool(Index first, Index last)>;
 int useful_threads(int threads, double bytes);
 
 /// Does the items [0, count) on at most `threads` threads, the caller's included, in ranges that
-/// start at multiples of `grain`. Returns whether every range succeeded.
+/// start at multiples of `grain`. Returns whether every range succeeded. If one raises the
+/// floating-point invalid flag, so does this.
 [[nodiscard]] bool share_work(Index count, Index grain, int threads, const Work& work);
 
 }  // namespace poolproof::cpu

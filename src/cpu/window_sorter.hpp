@@ -8,13 +8,14 @@
 
 namespace poolproof::cpu {
 
-/// Adjacent outputs of a row, whose windows have one shape.
+/// Adjacent rows, or adjacent outputs of a row, whose windows have one shape. It counts cells.
 template <class T>
-struct Columns {
+struct Series {
   simd::AxisWindow<T> window;  ///< Of the first.
   Index output = 0;
   Index length = 1;
-  Index shift = 0;
+  Index shift = 0;  ///< From one window to the next.
+  Index output_step = 1;
 };
 
 /// Collects windows, and pools those of a shape once it has enough. It is false if there was no
@@ -37,9 +38,10 @@ class WindowSorter {
 
   explicit operator bool() const { return taps_ && places_; }
 
-  /// `input` is the plane's first cell, and `output` the row's.
-  void add(const simd::AxisWindow<T>& depth, const simd::AxisWindow<T>& height,
-           const Columns<T>& columns, Index input, Index output) {
+  /// `input` is the plane's first cell.
+  void add(const simd::AxisWindow<T>& depth, const Series<T>& rows, const Series<T>& columns,
+           Index input) {
+    const simd::AxisWindow<T>& height = rows.window;
     // Windows a cell apart are one window of many channels, which fills the lanes.
     const bool merges = columns.shift == 1 && job_.indices == nullptr;
     const Shape shape{{depth.count, height.count, columns.window.count},
@@ -50,17 +52,22 @@ class WindowSorter {
     if (bin.shape != shape) turn_to(number, shape);
     simd::Place* const places = places_.data() + number * capacity_;
     const Index pitch = job_.pitch;
-    Index position = depth.offset + height.offset + columns.window.offset;
-    output += columns.output;
-    for (Index left = merges ? 1 : columns.length; left > 0;) {
-      const Index count = detail::min(left, bin.capacity - bin.size);
-      for (simd::Place *at = places + bin.size, *end = at + count; at != end;
-           ++at, position += columns.shift) {
-        *at = {(input + position) * pitch, output++ * pitch, position};
+    const Index length = merges ? 1 : columns.length;
+    const Index shift = columns.shift;
+    simd::Place* at = places + bin.size;
+    simd::Place* const end = places + bin.capacity;
+    for (Index y = 0; y < rows.length; ++y) {
+      Index position = depth.offset + height.offset + y * rows.shift + columns.window.offset;
+      Index output = (rows.output + y * rows.output_step + columns.output) * pitch;
+      for (Index x = 0; x < length; ++x, position += shift, output += pitch) {
+        *at = {(input + position) * pitch, output, position};
+        if (++at != end) continue;
+        bin.size = bin.capacity;
+        flush(number);
+        at = places;
       }
-      left -= count;
-      if ((bin.size += count) == bin.capacity) flush(number);
     }
+    bin.size = at - places;
   }
 
   void flush() {

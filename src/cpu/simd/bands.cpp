@@ -95,7 +95,7 @@ class SquareWindow {
     for (int j = 0; j < Size; ++j) {
       V& value = rows_[i][Op::is_sum ? j : 0];
       value = Op::is_sum ? hn::IfThenElseZero(real_[j], taps[j])
-                         : hn::IfThenElse(real_[j], speculative_.join(j, value, taps[j]), value);
+                         : hn::IfThenElse(real_[j], Op::join(value, taps[j]), value);
     }
   }
 
@@ -106,14 +106,12 @@ class SquareWindow {
     for (int i = 0; i < Size; ++i) {
       POOLPROOF_UNROLL
       for (int j = 0; j < kept; ++j) {
-        result = Speculative<Op, Size, D>::Quick::join(result, rows_[i][j]);
+        result = Op::join(result, rows_[i][j]);
         if (i >= Stride) rows_[i - Stride][j] = rows_[i][j];
       }
     }
     return result;
   }
-
-  [[nodiscard]] HWY_INLINE bool holds() const { return speculative_.holds(); }
 
  private:
   static constexpr int kept = Op::is_sum ? Size : 1;
@@ -121,7 +119,6 @@ class SquareWindow {
   V start_;
   hn::Mask<D> real_[Size];
   V rows_[Size][kept];
-  Speculative<Op, Size, D> speculative_;
 };
 
 /// Whether `i` is in [0, end), by one comparison.
@@ -131,9 +128,8 @@ HWY_INLINE bool is_below(Index i, Index end) {
   return position < size;
 }
 
-/// Returns false if it may have met NaN that must win.
 template <class T, class Op, int Size, int Stride>
-HWY_NOINLINE bool pool_squares(const Bands<T>& bands, const Band<T>& band) {
+HWY_NOINLINE void pool_squares(const Bands<T>& bands, const Band<T>& band) {
   const hn::ScalableTag<T> d;
   const Listed<T>& listed = bands.rows.listed;
   const Index width = listed.outputs[2];
@@ -176,9 +172,7 @@ HWY_NOINLINE bool pool_squares(const Bands<T>& bands, const Band<T>& band) {
         strips.store(results, outputs + output);
       }
     }
-    if (!window.holds()) return false;
   }
-  return true;
 }
 
 /// Rows that go in step, so that their chains overlap.
@@ -186,9 +180,10 @@ constexpr int group = 4;
 
 /// Writes the maximum of `kernel` taps for each of `count` rows, which lie `step` apart. The last
 /// group overlaps, and fewer rows than a group go one by one.
-template <class T, class Op, class D>
+template <class Op, class T>
 HWY_INLINE void maxima_along(const Rows<T>& rows, const T* input, Index first_tap, Index count,
-                             T* maxima, Speculative<Op, group, D>& speculative) {
+                             T* maxima) {
+  using D = hn::ScalableTag<T>;
   const D d;
   const Index gap = count < group ? 0 : 1;
   const Index step = rows.listed.steps[1];
@@ -206,7 +201,7 @@ HWY_INLINE void maxima_along(const Rows<T>& rows, const T* input, Index first_ta
       const auto real = next_tap(d, columns, width, 1);
       POOLPROOF_UNROLL
       for (int i = 0; i < group; ++i) {
-        const auto joined = speculative.join(i, best[i], load_once(d, from + i * gap * step));
+        const auto joined = Op::join(best[i], load_once(d, from + i * gap * step));
         best[i] = hn::IfThenElse(real, joined, best[i]);
       }
     }
@@ -216,7 +211,7 @@ HWY_INLINE void maxima_along(const Rows<T>& rows, const T* input, Index first_ta
 }
 
 /// Writes `count` rows of outputs, each the greatest of `kernel` vectors of `maxima`.
-template <class T>
+template <class Op, class T>
 HWY_INLINE void maxima_down(const T* maxima, Index kernel, Index count, T* output, Index step,
                             Strips<T, 1>& strips) {
   const hn::ScalableTag<T> d;
@@ -228,7 +223,7 @@ HWY_INLINE void maxima_down(const T* maxima, Index kernel, Index count, T* outpu
     for (Index j = 1; j < kernel; ++j) {
       POOLPROOF_UNROLL
       for (int i = 0; i < group; ++i) {
-        best[i] = Greater::join(best[i], hn::Load(d, maxima + (j + i) * n));
+        best[i] = Op::join(best[i], hn::Load(d, maxima + (j + i) * n));
       }
     }
     POOLPROOF_UNROLL
@@ -239,9 +234,9 @@ HWY_INLINE void maxima_down(const T* maxima, Index kernel, Index count, T* outpu
 }
 
 /// The first of the greatest taps is the first of the greatest among those of each row, so a
-/// maximum of any size goes along the rows and then down them. Returns as `pool_squares` does.
+/// maximum of any size goes along the rows and then down them.
 template <class T, class Op>
-HWY_NOINLINE bool pool_maxima(const Bands<T>& bands, const Band<T>& band) {
+HWY_NOINLINE void pool_maxima(const Bands<T>& bands, const Band<T>& band) {
   using D = hn::ScalableTag<T>;
   constexpr Index n = lanes_of<D>;
   const D d;
@@ -257,19 +252,17 @@ HWY_NOINLINE bool pool_maxima(const Bands<T>& bands, const Band<T>& band) {
     hn::Store(start, d, maxima + i * n);
   }
   Strips<T, 1> strips(band, width);
-  Speculative<Op, group, D> speculative;
   const Index begin = HWY_MAX(top, 0);
   for (Index plane = 0; plane < band.planes; ++plane) {
     const T* input = band.input + plane * listed.input_plane + begin * listed.steps[1];
     T* output = band.output + (plane * count + band.first_row) * width;
     for (Index next = 0; next < width; next += n) {
       const Index column = strips.start(next);
-      maxima_along(bands.rows, input, column - bands.rows.pad, end - begin,
-                   maxima + (begin - top) * n, speculative);
-      maxima_down(maxima, bands.kernel, count, output + column, width, strips);
+      maxima_along<Op>(bands.rows, input, column - bands.rows.pad, end - begin,
+                       maxima + (begin - top) * n);
+      maxima_down<Op>(maxima, bands.kernel, count, output + column, width, strips);
     }
   }
-  return speculative.holds();
 }
 
 /// Sums `2 * group` rows of outputs, whose first window starts in row `top`. A loaded tap goes to
@@ -315,7 +308,7 @@ HWY_INLINE void sum_rows(const Bands<T>& bands, const T* input, Index first_tap,
 
 /// Averages of stride 1, whose windows are too large for registers.
 template <class T>
-HWY_NOINLINE bool pool_sums(const Bands<T>& bands, const Band<T>& band) {
+HWY_NOINLINE void pool_sums(const Bands<T>& bands, const Band<T>& band) {
   const hn::ScalableTag<T> d;
   constexpr Index n = lanes_of<decltype(d)>;
   const Listed<T>& listed = bands.rows.listed;
@@ -343,11 +336,10 @@ HWY_NOINLINE bool pool_sums(const Bands<T>& bands, const Band<T>& band) {
       }
     }
   }
-  return true;
 }
 
 template <class T>
-using BandPool = bool (*)(const Bands<T>&, const Band<T>&);
+using BandPool = void (*)(const Bands<T>&, const Band<T>&);
 
 /// Cuts the planes into bands, and leaves to the fallback what `pool` cannot do.
 template <class T>
@@ -393,7 +385,7 @@ HWY_NOINLINE void pool_bands(const Bands<T>& bands, const Part<T>& part, Index s
     for (band.first_row = first; band.first_row < last; band.first_row = band.last_row) {
       band.last_row = HWY_MIN(band.first_row + band_rows, last);
       band.ahead = band.first_row * stride * step + lead;
-      if (!pool(bands, band)) fall_back(band.first_row, band.last_row);
+      pool(bands, band);
     }
     if (last < part.last_row) fall_back(last, part.last_row);
   }

@@ -15,25 +15,35 @@ HWY_BEFORE_NAMESPACE();
 namespace poolproof::cpu::simd::HWY_NAMESPACE {
 namespace {
 
-/// Writes the maximum of each column of an output row's window, between padding.
+/// Whether the vector was chosen to hold a whole row.
 template <class D>
+constexpr bool is_narrow = lanes_of<D> < lanes_of<hn::ScalableTag<hn::TFromD<D>>>;
+
+/// Writes the maximum of each column of an output row's window, between padding.
+template <bool Safe, class D>
 HWY_INLINE void maxima_down(D d, const Listed<float>& listed, const AxisWindow<float>& depth,
                             const AxisWindow<float>& height, const hn::TFromD<D>* first,
-                            bool is_safe, hn::TFromD<D>* to) {
+                            hn::TFromD<D>* to) {
+  const Index step = listed.steps[1];
   constexpr Index n = lanes_of<D>;
   const auto least = hn::Set(d, lowest<hn::TFromD<D>>);
-  for (Index x = 0; x < listed.width; x += n) {
-    const Index count = HWY_MIN(n, listed.width - x);
+  const Index width = listed.width;
+  for (Index x = 0; x < (is_narrow<D> ? 1 : width); x += n) {
+    const Index count = HWY_MIN(n, width - x);
     auto best = least;
+    const auto load = [&](const hn::TFromD<D>* from) HWY_ATTR {
+      return Safe ? hn::LoadU(d, from) : load_first(d, from, count);
+    };
     const auto* slice = first + x;
     for (Index z = depth.count;; slice += listed.steps[0]) {
-      const auto* row = slice;
-      for (Index y = height.count;; row += listed.steps[1]) {
-        best = hn::Max(best, HWY_LIKELY(is_safe) ? hn::LoadU(d, row) : load_first(d, row, count));
-        prefetch(row, 4096);
-        if (--y == 0) break;
-      }
-      if (--z == 0) break;
+      // A row may be taken twice, so the common heights need no loop.
+      const auto* const last = slice + (height.count - 1) * step;
+      const auto* row = HWY_MIN(slice + step, last);
+      best = hn::Max(hn::Max(best, load(slice)), hn::Max(load(row), load(last)));
+      while (HWY_UNLIKELY((row += step) < last)) best = hn::Max(best, load(row));
+      prefetch(last, 4096);
+      prefetch(last, 4096 - step);
+      if (HWY_LIKELY(--z == 0)) break;
     }
     // What spills over is padding, or is written again by the next row.
     hn::StoreU(hn::IfThenElse(first_lanes(d, count), best, least), d, to + x);
@@ -107,7 +117,11 @@ HWY_NOINLINE void pool_bytes(const ByteMaxima& given, const Part<std::uint8_t>& 
     const Index rows = HWY_MIN(left, job.batch);
     for (E *to = padded + job.pad, *last = to + rows * job.pitch; to != last; to += job.pitch) {
       const Index offset = plane + depth->offset + height->offset;
-      maxima_down(d, listed, *depth, *height, input + offset, offset <= last_safe, to);
+      if (HWY_LIKELY(offset <= last_safe)) {
+        maxima_down<true>(d, listed, *depth, *height, input + offset, to);
+      } else {
+        maxima_down<false>(d, listed, *depth, *height, input + offset, to);
+      }
       if (++height != listed.windows[1] + listed.outputs[1]) continue;
       height = listed.windows[1];
       if (++depth != listed.windows[0] + listed.outputs[0]) continue;
@@ -116,8 +130,13 @@ HWY_NOINLINE void pool_bytes(const ByteMaxima& given, const Part<std::uint8_t>& 
     }
     pool_long_row(given, padded, rows * job.pitch, maxima);
     const Index step = job.pitch / job.stride;
-    for (const E *from = maxima, *last = from + rows * step; from != last;
-         from += step, output += width) {
+    const E* from = maxima;
+    const E* const last = from + rows * step;
+    // What spills over is written again by the next rows, where there are enough.
+    for (; width <= n && from != last && end - output >= n; from += step, output += width) {
+      hn::StoreU(hn::LoadU(d, from), d, output);
+    }
+    for (; from != last; from += step, output += width) {
       for (Index x = 0; x < width; x += n) {
         store_first(hn::LoadU(d, from + x), d, output + x, HWY_MIN(n, end - output - x));
         prefetch(output, x + 2048);

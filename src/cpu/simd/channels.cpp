@@ -25,6 +25,12 @@ class WindowPool {
     constexpr int vectors = 4;
     constexpr int blocks = Indices || panel_vectors < 4 ? 1 : 2;  // As the registers allow.
     constexpr Index block = vectors * n;
+    if constexpr (has_masked_memory) {
+      if (job_.channels < n) {
+        pool_all<4, 1, false>(0, job_.channels);
+        return cursor_;
+      }
+    }
     // A last block that overlaps is cheaper than three single vectors.
     const bool overlaps = job_.channels > block && job_.channels % block > 2 * n;
     Index blocked = overlaps ? job_.channels : job_.channels / block * block;
@@ -43,7 +49,7 @@ class WindowPool {
 
   /// Pools the channels [first, last) of every place. The last block of each overlaps. Blocks that
   /// go in step are of adjacent places, or are adjacent ones of a place that is left over.
-  template <int Blocks, int Vectors>
+  template <int Blocks, int Vectors, bool Whole = true>
   HWY_INLINE void pool_all(Index first, Index last) {
     constexpr Index block = Vectors * n;
     const Index last_start = HWY_MAX(last - block, 0);
@@ -51,24 +57,30 @@ class WindowPool {
     for (Index done = 0; done < job_.place_count; done += Blocks) {
       const Index left = job_.place_count - done;
       const Index gap = left == 1 ? block : 0;
-      for (Index channel = first; channel < last; channel += block + (Blocks - 1) * gap) {
+      Index channel = first;
+      do {
         Place places[Blocks];
-        POOLPROOF_UNROLL
-        for (int b = 0; b < Blocks; ++b) {
-          const Place& place = job_.places[done + HWY_MIN(b, left - 1)];
-          const Index start = HWY_MIN(channel + b * gap, last_start);
+        const auto take = [&](int b, Index number, Index start) {
+          const Place& place = job_.places[number];
+          start = Whole ? HWY_MIN(start, last_start) : 0;
           places[b] = {place.input + start, place.output + start, place.position};
+        };
+        if (HWY_LIKELY(left >= Blocks)) {
+          POOLPROOF_UNROLL
+          for (int b = 0; b < Blocks; ++b) take(b, done + b, channel);
+        } else {
+          POOLPROOF_UNROLL
+          for (int b = 0; b < Blocks; ++b) take(b, done + HWY_MIN(b, left - 1), channel + b * gap);
         }
-        pool<Blocks, Vectors>(places, pace);
-      }
+        pool<Blocks, Vectors, Whole>(places, pace);
+      } while (Whole && (channel += block + (Blocks - 1) * gap) < last);
     }
   }
 
-  template <int Blocks, int Vectors>
+  template <int Blocks, int Vectors, bool Whole>
   HWY_INLINE void pool(const Place* places, Index pace) {
     constexpr int size = Blocks * Vectors;
-    constexpr bool is_whole = Vectors > 1 || !has_masked_memory;
-    const Index count = is_whole ? n : HWY_MIN(n, job_.channels);
+    const Index count = Whole ? n : job_.channels;
     const auto* const input = static_cast<const Stored*>(job_.input);
     hn::Vec<D> results[size];
     [[maybe_unused]] std::conditional_t<Indices, Winner<D>, char> winners[size];
@@ -86,7 +98,7 @@ class WindowPool {
       POOLPROOF_UNROLL
       for (int i = 0; i < size; ++i) {
         const Stored* from = cell + places[i / Vectors].input + i % Vectors * n;
-        auto value = is_whole ? codec_.load(d, from) : codec_.load(d, from, count);
+        auto value = Whole ? codec_.load(d, from) : codec_.load(d, from, count);
         if constexpr (std::is_same_v<Op, GreaterOrNan>) value = in_register(value);
         if constexpr (Indices) {
           winners[i].join(value, Winner<D>::at(*tap));
@@ -95,15 +107,8 @@ class WindowPool {
         }
       }
       if (ahead < cursor_.at) {
-        const Index lines = cursor_.follows_taps ? 0 : size * n;
-        if (lines > 0) {
-          prefetch_block<size * n>(input, ahead);
-        } else {
-          POOLPROOF_UNROLL
-          for (int b = 0; b < Blocks; ++b)
-            prefetch_block<Vectors * n>(cell, places[b].input + 32 * line);
-        }
-        ahead += lines;
+        prefetch_block<size * n>(input, ahead);
+        ahead += size * n;
       }
     } while (++tap != end);
     if constexpr (Op::is_sum) {
@@ -160,6 +165,7 @@ ChannelsKernel<T> choose(Fold fold, DType dtype, bool with_indices, Index channe
       return with_fold<T>(
           fold, []<class Op>(Op) -> ChannelsKernel<T> { return pool_windows<T, Encoding, Op>; });
     } else {
+      if (fold == Fold::greater) return pool_windows<T, Encoding, Greater>;
       return fold == Fold::greater_or_nan ? pool_windows<T, Encoding, GreaterOrNan> : nullptr;
     }
   });

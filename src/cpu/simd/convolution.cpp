@@ -12,25 +12,32 @@ HWY_BEFORE_NAMESPACE();
 namespace poolproof::cpu::simd::HWY_NAMESPACE {
 namespace {
 
-/// `Rows` cells from number `first` on, by `Vectors` vectors from `channel` on. Past the last cell,
-/// it does that one again.
-template <int Rows, int Vectors, bool Depthwise, class T>
-HWY_INLINE void convolve_block(const Convolution<T>& job, Index first, Index channel) {
+/// `Rows` cells from number `first` on. Past the last cell, it has that one again.
+template <int Rows>
+struct Block {
+  Pair cells[Rows];
+
+  template <class T>
+  HWY_INLINE Block(const Convolution<T>& job, Index first) {
+    POOLPROOF_UNROLL
+    for (int r = 0; r < Rows; ++r) cells[r] = job.cells[HWY_MIN(first + r, job.cell_count - 1)];
+  }
+};
+
+/// Sums `Vectors` vectors from `channel` on, of which the last has `last_count` lanes.
+template <int Vectors, bool Depthwise, int Rows, class T>
+HWY_INLINE void convolve_block(const Convolution<T>& job, const Block<Rows>& block, Index channel,
+                               Index last_count) {
   const hn::ScalableTag<T> d;
   using V = hn::Vec<decltype(d)>;
   constexpr Index n = lanes_of<decltype(d)>;
-  const Index last_count = HWY_MIN(n, job.channels - channel - (Vectors - 1) * n);
-  const auto cell = [&](int r) -> const Pair& {
-    return job.cells[HWY_MIN(first + r, job.cell_count - 1)];
-  };
-  Index inputs[Rows];
   V sums[Rows][Vectors];
   POOLPROOF_UNROLL
   for (int r = 0; r < Rows; ++r) {
-    inputs[r] = cell(r).input;
     POOLPROOF_UNROLL
     for (V& sum : sums[r]) sum = hn::Zero(d);
-    prefetch_block<Vectors * n>(job.output, cell(Depthwise ? r + Rows : r).other + channel);
+    prefetch_block<Vectors * n>(
+        job.output, block.cells[r].other + channel + (Depthwise ? 8 * line_elements<T> : 0));
   }
   for (const Pair *tap = job.taps, *end = tap + job.tap_count; tap != end; ++tap) {
     const T* weights = job.weights + tap->other + channel;
@@ -42,16 +49,20 @@ HWY_INLINE void convolve_block(const Convolution<T>& job, Index first, Index cha
       for (int i = 0; i < Vectors; ++i) factors[i] = hn::Load(d, weights + i * n);
       POOLPROOF_UNROLL
       for (int r = 0; r < Rows; ++r) {
-        const T* from = job.input + (inputs[r] + k);
-        const V input = Depthwise ? load_first(d, from, last_count) : hn::Set(d, *from);
+        const T* from = job.input + (block.cells[r].input + k);
         POOLPROOF_UNROLL
-        for (int i = 0; i < Vectors; ++i) sums[r][i] = hn::MulAdd(input, factors[i], sums[r][i]);
+        for (int i = 0; i < Vectors; ++i) {
+          const V input = !Depthwise    ? hn::Set(d, *from)
+                          : Vectors > 1 ? hn::LoadU(d, from + i * n)
+                                        : load_first(d, from, last_count);
+          sums[r][i] = hn::MulAdd(input, factors[i], sums[r][i]);
+        }
       }
     }
   }
   POOLPROOF_UNROLL
   for (int r = 0; r < Rows; ++r) {
-    T* to = job.output + cell(r).other + channel;
+    T* to = job.output + block.cells[r].other + channel;
     POOLPROOF_UNROLL
     for (int i = 0; i < Vectors; ++i) {
       const V result = hn::Add(sums[r][i], hn::Load(d, job.biases + channel + i * n));
@@ -64,20 +75,26 @@ template <int Vectors, class T>
 HWY_NOINLINE void convolve_dense(const Convolution<T>& given) {
   constexpr int rows = Vectors == panel_vectors ? 6 : 8;
   const Convolution<T> job = given;  // Vector stores may alias anything but a local.
+  const Index last_count = job.channels - (Vectors - 1) * lanes_of<hn::ScalableTag<T>>;
   Index first = 0;
-  for (; job.cell_count - first > rows / 2; first += rows)
-    convolve_block<rows, Vectors, false>(job, first, 0);
-  if (first < job.cell_count) convolve_block<rows / 2, Vectors, false>(job, first, 0);
+  for (; job.cell_count - first > rows / 2; first += rows) {
+    convolve_block<Vectors, false>(job, Block<rows>(job, first), 0, last_count);
+  }
+  if (first < job.cell_count)
+    convolve_block<Vectors, false>(job, Block<rows / 2>(job, first), 0, last_count);
 }
 
 template <class T>
 HWY_NOINLINE void convolve_depthwise(const Convolution<T>& given) {
-  constexpr int rows = 6;
+  constexpr int rows = 4;
+  constexpr Index n = lanes_of<hn::ScalableTag<T>>;
   const Convolution<T> job = given;
   for (Index first = 0; first < job.cell_count; first += rows) {
-    for (Index c = 0; c < job.channels; c += lanes_of<hn::ScalableTag<T>>) {
-      convolve_block<rows, 1, true>(job, first, c);
-    }
+    const Block<rows> block(job, first);
+    Index c = 0;
+    for (; c + 4 * n <= job.channels; c += 4 * n) convolve_block<4, true>(job, block, c, n);
+    for (; c < job.channels; c += n)
+      convolve_block<1, true>(job, block, c, HWY_MIN(n, job.channels - c));
   }
 }
 

@@ -1,4 +1,6 @@
 // Folds taps with adjacent channels in the lanes, which suits any window.
+#include <cfenv>
+
 #include "simd/targets.hpp"
 
 // clang-format off
@@ -127,7 +129,7 @@ FoldKernel<T> choose(Fold rule, bool with_winners) {
 FoldKernel<float> widening_fold(Fold rule, DType dtype) {
   return with_encoding<float>(dtype, [=]<class Encoding>(Encoding) -> FoldKernel<float> {
     if (rule == Fold::add) return fold<Encoding, Sum<Plain<float>>>;
-    return rule == Fold::greater_or_nan ? fold<Encoding, GreaterOrNan> : nullptr;
+    return rule == Fold::greater ? fold<Encoding, Greater> : nullptr;
   });
 }
 
@@ -135,6 +137,15 @@ FoldKernel<float> float_fold(Fold rule, bool winners) { return choose<float>(rul
 FoldKernel<double> double_fold(Fold rule, bool winners) { return choose<double>(rule, winners); }
 
 Index bytes_here() { return lanes_of<hn::ScalableTag<float>> * Index{sizeof(float)}; }
+
+bool flags_nan_here() {
+  if (!is_x86_vector) return false;
+  const hn::CappedTag<float, 1> d;
+  volatile float value = not_a_number<float>;
+  std::feclearexcept(FE_INVALID);
+  value = hn::GetLane(Greater::join(hn::Zero(d), hn::Set(d, value)));
+  return std::fetestexcept(FE_INVALID) != 0;
+}
 
 const char* name_here() {
   if (HWY_TARGET == HWY_AVX3) return "AVX-512";
@@ -153,6 +164,7 @@ HWY_EXPORT(float_fold);
 HWY_EXPORT(double_fold);
 HWY_EXPORT(widening_fold);
 HWY_EXPORT(bytes_here);
+HWY_EXPORT(flags_nan_here);
 HWY_EXPORT(name_here);
 
 template <>
@@ -170,6 +182,8 @@ FoldKernel<float> widening_fold_kernel(Fold fold, DType dtype) {
 }
 
 Index vector_bytes() { return HWY_DYNAMIC_DISPATCH(bytes_here)(); }
+
+bool maxima_flag_nan() { return HWY_DYNAMIC_DISPATCH(flags_nan_here)(); }
 
 const char* target_name() { return HWY_DYNAMIC_DISPATCH(name_here)(); }
 

@@ -100,32 +100,6 @@ HWY_INLINE void divide(const Listed<T>& listed, T depth, T height, V columns, V*
   }
 }
 
-/// `Count` running results that take one instruction for each tap. Where NaN must win, the taps
-/// are also summed on the side, and a sum that is NaN calls for another go with `Op` itself.
-template <class Op, int Count, class D>
-struct Speculative {
-  static constexpr bool probes = std::is_same_v<Op, GreaterOrNan>;
-  using Quick = std::conditional_t<probes, Greater, Op>;
-
-  hn::Vec<D> sums[Count];
-
-  HWY_INLINE Speculative() {
-    POOLPROOF_UNROLL
-    for (auto& sum : sums) sum = hn::Zero(D());
-  }
-  HWY_INLINE hn::Vec<D> join(int i, hn::Vec<D> result, hn::Vec<D> tap) {
-    if constexpr (probes) sums[i] = hn::Add(sums[i], tap);
-    return Quick::join(result, tap);
-  }
-  [[nodiscard]] HWY_INLINE bool holds() const {
-    if constexpr (!probes) return true;
-    auto total = sums[0];
-    POOLPROOF_UNROLL
-    for (int i = 1; i < Count; ++i) total = hn::Add(total, sums[i]);
-    return hn::AllTrue(D(), hn::Eq(total, total));
-  }
-};
-
 /// Calls `choose` with the fold of that name, which must not round.
 template <class T, class Choose>
 auto with_fold(Fold fold, const Choose& choose) {

@@ -18,7 +18,9 @@ namespace {
 template <class T, class Op, bool Indices>
 class GatherPool {
  public:
-  HWY_INLINE GatherPool(const Gathered<T>& job, const Part<T>& part) : job_(job), part_(part) {}
+  /// The rows of `planes` planes share a vector.
+  HWY_INLINE GatherPool(const Gathered<T>& job, const Part<T>& part, Index planes)
+      : job_(job), part_(part), planes_(planes) {}
 
   HWY_INLINE void run() {
     const Listed<T>& listed = job_.listed;
@@ -27,13 +29,15 @@ class GatherPool {
     // Windows go back and forth, so a cursor runs ahead of them and prefetches at an even pace.
     const Index per_row = listed.input_plane / plane_rows;
     const Index loads = (width + n - 1) / n * ((job_.longest + side - 1) / side);
-    for (Index plane = 0; plane < part_.count; ++plane) {
+    for (Index next = 0; next < part_.count; next += planes_) {
+      const Index plane = HWY_MIN(next, part_.count - planes_);  // The last ones overlap.
       for (Index row = part_.first_row; row < part_.last_row; ++row) {
         const AxisWindow<T>& depth = listed.windows[0][row / listed.outputs[1]];
         const AxisWindow<T>& height = listed.windows[1][row % listed.outputs[1]];
-        pace_ = per_row / (loads * depth.count * height.count) + 1;
-        cursor_ = plane * listed.input_plane + row * per_row + listed.reach + listed.width +
-                  part_.columns.first * per_row / width;
+        pace_ = planes_ * per_row / (loads * depth.count * height.count) + 1;
+        cursor_ = planes_ > 1 ? (plane + planes_) * listed.input_plane + planes_ * row * per_row
+                              : plane * listed.input_plane + row * per_row + listed.reach +
+                                    listed.width + part_.columns.first * per_row / width;
         for (Index x = part_.columns.first; x < part_.columns.last; x += n) {
           pool_strip(plane * listed.input_plane, depth, height, x,
                      (plane * plane_rows + row) * width + x);
@@ -66,18 +70,36 @@ class GatherPool {
       divide<Op, 1>(listed, depth.divisor, height.divisor, hn::LoadU(d, job_.divisors + x),
                     &best.value);
     }
-    const Index count = HWY_MIN(n, part_.columns.last - x);
-    store_first(best.value, d, part_.output + output, count);
     if constexpr (Indices) {
-      const typename Winner<D>::Positions di;
       const auto offsets = hn::LoadU(hn::Rebind<std::int32_t, D>(), job_.offsets + x);
       if constexpr (sizeof(T) == 4) {
         best.position = hn::Add(best.position, offsets);
       } else {
-        best.position = hn::Add(best.position, hn::PromoteTo(di, offsets));
+        best.position =
+            hn::Add(best.position, hn::PromoteTo(typename Winner<D>::Positions(), offsets));
       }
+    }
+    if (planes_ > 1) return store_apart(best, output);
+    const Index count = HWY_MIN(n, part_.columns.last - x);
+    store_first(best.value, d, part_.output + output, count);
+    if constexpr (Indices) {
       best.store_positions(part_.indices + output, count);
       prefetch_block<n>(part_.indices, output + 8 * n);
+    }
+  }
+
+  HWY_INLINE void store_apart(const Winner<D>& best, Index output) const {
+    const Listed<T>& listed = job_.listed;
+    const Index width = listed.outputs[2];
+    T values[n];
+    [[maybe_unused]] std::int64_t positions[n];
+    hn::StoreU(best.value, d, values);
+    if constexpr (Indices) best.store_positions(positions, n);
+    for (Index p = 0; p < planes_; ++p, output += listed.outputs[0] * listed.outputs[1] * width) {
+      copy_few<n>(values + p * width, part_.output + output, width);
+      for (Index x = 0; Indices && x < width; ++x) {
+        part_.indices[output + x] = positions[p * width + x] - p * listed.input_plane;
+      }
     }
   }
 
@@ -133,13 +155,29 @@ class GatherPool {
 
   Gathered<T> job_;  // Vector stores may alias anything but a local.
   Part<T> part_;
+  Index planes_;
   Index cursor_ = 0;
   Index pace_ = 0;
 };
 
 template <class T, class Op, bool Indices = false>
 void pool_gathered(const Gathered<T>& job, const Part<T>& part) {
-  GatherPool<T, Op, Indices>(job, part).run();
+  constexpr Index n = lanes_of<hn::ScalableTag<T>>;
+  const Index width = job.listed.outputs[2];
+  const Index plane = job.listed.input_plane;
+  const Index planes =
+      HWY_MAX(HWY_MIN(HWY_MIN(n / width, part.count), (Index{1} << 30) / plane), 1);
+  std::int32_t offsets[n];
+  T counts[n];
+  T divisors[n];
+  for (Index i = 0; i < n; ++i) {
+    const Index lane = HWY_MIN(i, planes * width - 1);
+    offsets[i] = job.offsets[lane % width] + static_cast<std::int32_t>(lane / width * plane);
+    counts[i] = job.counts[lane % width];
+    divisors[i] = job.divisors[lane % width];
+  }
+  const Gathered<T> shared{job.listed, offsets, counts, divisors, job.shortest, job.longest};
+  GatherPool<T, Op, Indices>(planes > 1 ? shared : job, part, planes).run();
 }
 
 template <class T>

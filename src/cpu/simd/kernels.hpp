@@ -32,6 +32,10 @@ Index vector_bytes();
 /// The name of the instruction set in use.
 const char* target_name();
 
+/// Whether `Fold::greater` raises the floating-point invalid flag when it meets any NaN. x86's
+/// instruction does, but an emulator may not keep the flag. This changes it.
+bool maxima_flag_nan();
+
 template <class T>
 Index lanes() {
   return detail::max(vector_bytes() / Index{sizeof(T)}, 1);
@@ -199,7 +203,7 @@ struct Bands {
   Index height = 0;  ///< The rows that hold real taps.
   Index kernel = 0;  ///< Along the height, and so is `pad`.
   Index pad = 0;
-  RowsKernel<T> fallback = nullptr;  ///< For the two ends of the tensor, and for NaN.
+  RowsKernel<T> fallback = nullptr;  ///< For the two ends of the tensor.
 };
 
 template <class T>
@@ -252,8 +256,7 @@ struct Place {
 /// and forth. It counts elements.
 struct Cursor {
   Index at = 0;
-  Index pace = 0;  ///< For 64 elements of output. It is 0 for a tensor that fits the cache.
-  bool follows_taps = false;  ///< Instead, what lies a little beyond each tap is prefetched.
+  Index pace = 0;  ///< For 64 elements of output. With 0, nothing is prefetched.
 };
 
 /// Channels-last windows of one shape, with adjacent channels in the lanes.

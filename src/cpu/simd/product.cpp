@@ -81,14 +81,15 @@ void interleave(const T* phases, Index count, Index phase_step, T bias, T* to, I
   constexpr Index n = lanes_of<decltype(d)>;
   const auto biases = hn::Set(d, bias);
   Index done = 0;  // In each phase.
-  for (; count <= 2 && (done + n) * count <= size; done += n) {
-    const auto first = hn::Add(hn::LoadU(d, phases + done), biases);
-    if (count == 1) {
-      hn::StoreU(first, d, to + done);
-    } else {
-      const auto second = hn::Add(hn::LoadU(d, phases + phase_step + done), biases);
-      hn::StoreInterleaved2(first, second, d, to + 2 * done);
-    }
+  for (; count <= 4 && (done + n) * count <= size; done += n) {
+    const auto phase = [&](Index i) HWY_ATTR {
+      return hn::Add(hn::LoadU(d, phases + i * phase_step + done), biases);
+    };
+    T* const at = to + count * done;
+    if (count == 1) hn::StoreU(phase(0), d, at);
+    if (count == 2) hn::StoreInterleaved2(phase(0), phase(1), d, at);
+    if (count == 3) hn::StoreInterleaved3(phase(0), phase(1), phase(2), d, at);
+    if (count == 4) hn::StoreInterleaved4(phase(0), phase(1), phase(2), phase(3), d, at);
   }
   for (Index phase = 0; phase < count; ++phase) {
     const T* from = phases + phase * phase_step + done;

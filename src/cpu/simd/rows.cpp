@@ -28,16 +28,14 @@ struct Strip {
 
 /// Pools a strip in `Streams` planes, which lie `input_gap` and `output_gap` elements apart.
 ///
-/// A single stream is the careful way, for the two ends of the tensor and for NaN: it checks where
-/// it reads, and does not hope.
+/// A single stream is the careful way, for the two ends of the tensor: it checks where it reads.
 template <class T, class Op, int Stride, int Streams>
 class StripPool {
  public:
   HWY_INLINE StripPool(const Rows<T>& rows, const Part<T>& part, Index input_gap, Index output_gap)
       : rows_(rows), part_(part), input_gap_(input_gap), output_gap_(output_gap) {}
 
-  /// Returns false if the strip needs the careful way.
-  HWY_INLINE bool run(const Strip<T>& strip) {
+  HWY_INLINE void run(const Strip<T>& strip) {
     const Listed<T>& listed = rows_.listed;
     POOLPROOF_UNROLL
     for (int s = 0; s < Streams; ++s) results_[s] = hn::Set(d, listed.start);
@@ -53,13 +51,11 @@ class StripPool {
       } while (--lines > 0);
       slice += listed.steps[0];
     } while (--slices > 0);
-    if (!careful && !speculative_.holds()) return false;
     if constexpr (Op::is_sum) {
       divide<Op, Streams>(listed, strip.depth->divisor, strip.height->divisor,
                           hn::LoadU(d, rows_.column_divisors + strip.column), results_);
     }
     store(part_.output + strip.output, part_.columns.last - strip.column);
-    return true;
   }
 
  private:
@@ -108,9 +104,7 @@ class StripPool {
         // A sum that starts at +0 is never -0, so adding +0 changes nothing.
         results_[s] = hn::Add(results_[s], hn::IfThenElseZero(real, tap));
       } else {
-        const V joined =
-            careful ? Op::join(results_[s], tap) : speculative_.join(s, results_[s], tap);
-        results_[s] = hn::IfThenElse(real, joined, results_[s]);
+        results_[s] = hn::IfThenElse(real, Op::join(results_[s], tap), results_[s]);
       }
     }
   }
@@ -148,7 +142,6 @@ class StripPool {
   Index input_gap_;
   Index output_gap_;
   V results_[Streams];
-  Speculative<Op, Streams, D> speculative_;
 };
 
 template <class T, class Op, int Stride>
@@ -203,12 +196,12 @@ HWY_NOINLINE void pool_streams(const Rows<T>& given_rows, const Part<T>& given_p
         for (int s = 0; s < streams; ++s) {
           prefetch(part.output, strip.output + s * output_gap + 8 * line_elements<T>);
         }
-        if (HWY_UNLIKELY(input < -part.readable_before || input > last_start || input_gap == 0 ||
-                         !(StripPool<T, Op, Stride, streams>(rows, part, input_gap, output_gap)
-                               .run(strip)))) {
+        if (HWY_UNLIKELY(input < -part.readable_before || input > last_start || input_gap == 0)) {
           pool_carefully<T, Op, Stride>(given_rows, given_part,
                                         {depth, height, column, input, output + column}, input_gap,
                                         output_gap);
+        } else {
+          StripPool<T, Op, Stride, streams>(rows, part, input_gap, output_gap).run(strip);
         }
         input += Stride * n;
       } while ((column += n) < part.columns.last);
