@@ -39,9 +39,12 @@ Status check_reachable(std::string_view role, const ConstView& view, cudaStream_
   if (view.size() == 0) return {};
   cudaPointerAttributes attributes = {};
   POOLPROOF_TRY(check(cudaPointerGetAttributes(&attributes, view.data()), "no GPU can be used"));
-  if (attributes.type != cudaMemoryTypeUnregistered || may_use_unregistered_memory(stream)) {
-    return {};
+  if (attributes.type != cudaMemoryTypeUnregistered) {
+    if (attributes.devicePointer != nullptr) return {};
+    return detail::invalid({role}, " is in memory of GPU ", attributes.device,
+                           ", which the current GPU cannot reach");
   }
+  if (may_use_unregistered_memory(stream)) return {};
   return detail::invalid({role}, " is in host memory, which the GPU cannot reach");
 }
 

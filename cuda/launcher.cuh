@@ -10,10 +10,20 @@
 
 namespace poolproof::detail::cuda_kernels {
 
+/// The most threads that a multiprocessor holds.
+#if __CUDA_ARCH__ == 800 || __CUDA_ARCH__ == 900 || __CUDA_ARCH__ / 100 == 10
+inline constexpr int resident_threads = 2048;
+#elif __CUDA_ARCH__ > 800
+inline constexpr int resident_threads = 1536;
+#else
+inline constexpr int resident_threads = 1024;
+#endif
+
 /// Told how many blocks should fit a multiprocessor, the compiler uses the registers that leaves to
 /// keep loads in flight. Left to itself it saves registers, and waits for each load in turn.
 template <class Kernel>
-inline constexpr int resident_blocks = (64 << 10) / (Kernel::max_threads * Kernel::registers);
+inline constexpr int resident_blocks =
+    static_cast<int>(min((64 << 10) / Kernel::registers, resident_threads)) / Kernel::max_threads;
 
 template <class Kernel>
 __global__ void __launch_bounds__(Kernel::max_threads, resident_blocks<Kernel>)

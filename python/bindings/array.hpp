@@ -55,4 +55,8 @@ class Array {
   View view_;
 };
 
+/// Whether an object's channels are its fastest axis in memory, axes of size 1 aside.
+[[nodiscard]] bool has_adjacent_channels(nb::handle object, std::string_view argument,
+                                         int spatial_rank);
+
 }  // namespace poolproof::python

@@ -37,10 +37,18 @@ Array read_optional(nb::handle object, std::string_view argument) {
   return object.is_none() ? Array() : Array::read(object, argument);
 }
 
+/// PyTorch's average to size 1 is `mean`, which goes through memory in order. So it treats an image
+/// whose channels are adjacent as channels-last, whatever strides a batch of one has or lacks.
+bool is_mean_over_adjacent_channels(const Plan& plan, nb::handle input) {
+  return is_pooling(plan.operation()) && plan.format().layout == Layout::contiguous &&
+         detail::PlanAccess::pool(plan).order == detail::Order::cascade_lanes &&
+         has_adjacent_channels(input, "input", plan.spatial_rank());
+}
+
 /// `threads` is nothing for the reference kernels.
 Outputs run_layer(const Layer& given, const Target& target, nb::handle input, nb::handle weight,
                   nb::handle bias, std::optional<int> threads) {
-  const Array x = read_input(given, input, target);
+  Array x = read_input(given, input, target);
   const Array w = read_optional(weight, "weight");
   const Array b = read_optional(bias, "bias");
   const Layer layer = weight.is_none() ? given : with_weight(given, w.shape());
@@ -52,9 +60,15 @@ Outputs run_layer(const Layer& given, const Target& target, nb::handle input, nb
     raise(Error::invalid({"bias"}, " has shape ", b.shape(), ", but must have one axis"));
   }
 
-  const Plan planned = plan(layer, x.shape(), target, x.format()).value();
+  Plan planned = plan(layer, x.shape(), target, x.format()).value();
   // Without values, the kernel says why before it looks at a buffer.
   const Array y = planned.has_values() ? Array::empty(planned.output_shape(), x.format()) : Array();
+  if (is_mean_over_adjacent_channels(planned, input)) {
+    const bool has_batch = x.shape().size() == planned.spatial_rank() + 2;
+    x = Array::read(has_batch ? x.object() : x.object()[nb::none()], "input",
+                    Layout::channels_last);
+    planned = plan(layer, x.shape(), target, x.format()).value();
+  }
   const Array indices = planned.has_values() && planned.has_indices()
                             ? Array::empty(y.shape(), {DType::int64, x.format().layout})
                             : Array();

@@ -64,7 +64,8 @@ Schedule schedule_for(const ConvPlan& plan, int threads) {
   const Index blocks = ceil_div(s.group_outputs, most * shares) * shares;
   s.block = min(s.group_outputs, ceil_div(s.group_outputs, 2 * blocks) * 2);
   for (int a = 0; a < 3; ++a) s.outputs.grid[a] = s.outputs.size[a] = plan.axis[a].output;
-  while (s.outputs.box_cells() > sums_bytes / size / s.block) {
+  const Index share = ceil_div(plan.output_plane(), ceil_div(shares, s.blocks()));
+  while (s.outputs.box_cells() > min(sums_bytes / size / s.block, share)) {
     // Inputs at a tile's edge are multiplied twice, so cut the longest side; but keep rows long.
     Index* sizes = s.outputs.size;
     const int outer = sizes[0] > sizes[1] ? 0 : 1;

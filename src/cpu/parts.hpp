@@ -1,6 +1,9 @@
 // Cuts contiguous planes into parts for threads, and widens the parts of a narrow type.
 #pragma once
 
+#include <cstddef>
+#include <cstdint>
+
 #include "pooling.hpp"
 #include "scratch.hpp"
 #include "threads.hpp"
@@ -84,47 +87,71 @@ inline simd::Range cells_read(const detail::PoolPlan& plan, const Share& share) 
   return {0, plan.input_plane()};
 }
 
-/// Calls `pool(part)` on a share. A narrower type is widened, a multiple of `grain` planes at a
-/// time if those fit the cache, and its results are narrowed.
+/// Stands for a plane of which only the cells from `first` on exist, at `cells`.
+template <class T>
+T* plane_of(T* cells, Index first) {
+  // NOLINTNEXTLINE(performance-no-int-to-ptr): the plane's start lies outside the array.
+  return reinterpret_cast<T*>(reinterpret_cast<std::uintptr_t>(cells) -
+                              static_cast<std::size_t>(first) * sizeof(T));
+}
+
+/// Widens a share, a multiple of `grain` planes at a time if it has them whole and those fit the
+/// cache. Then it calls `pool(part)`, and narrows the results.
 template <class T, class Pool>
-bool pool_share(const PoolCall& call, const Share& share, Index grain, const Pool& pool) {
-  const detail::PoolPlan& plan = call.plan;
-  const Index size = element_size(plan.format.dtype);
-  if (size == sizeof(T)) {
-    pool(part_of<T>(call, share));
-    return true;
-  }
+bool pool_widened(const PoolCall& call, const Share& share, Index grain, const Pool& pool) {
   constexpr Index good_elements = Index{4} * 1024;
   constexpr Index margin = 64;  // Spares the ends of the planes the slow, careful loads.
+  const detail::PoolPlan& plan = call.plan;
+  const Index size = element_size(plan.format.dtype);
   const Index in = plan.input_plane();
   const Index out = plan.output_plane();
   const Index width = plan.axis[2].output;
-  const simd::Range written{share.rows.first * width + share.columns.first,
-                            (share.rows.last - 1) * width + share.columns.last};
-  const bool is_whole = written.last - written.first == out;
-  const simd::Range read = is_whole ? simd::Range{0, in} : cells_read(plan, share);
-  const Index batch = !is_whole || grain * (in + out) > max_widened
+  const Index first = share.rows.first * width + share.columns.first;
+  const Index written = (share.rows.last - 1) * width + share.columns.last - first;
+  const simd::Range read = written == out ? simd::Range{0, in} : cells_read(plan, share);
+  const Index batch = written < out || grain * (in + out) > max_widened
                           ? 1
                           : detail::ceil_div(good_elements, grain * in) * grain;
   const Index most = detail::min(batch, share.planes.last - share.planes.first);
-  const Scratch<T> scratch(most * (in + out) + 2 * margin);
-  if (!scratch) return false;
-  T* const input = scratch.data() + margin;
-  T* const output = input + most * in + margin;
+  const Scratch<T> inputs(most * (read.last - read.first) + 2 * margin);
+  const Scratch<T> output(most * written);
+  if (!inputs || !output) return false;
+  T* const input = inputs.data() + margin;
   const simd::CopyKernels copy = simd::copy_kernels(plan.format.dtype);
   for (Index plane = share.planes.first; plane < share.planes.last; plane += most) {
     // The last batch overlaps if a kernel would be slow on fewer planes.
     if (share.planes.last - plane < grain && most >= grain) plane = share.planes.last - grain;
     const Index planes = detail::min(most, share.planes.last - plane);
-    const Index end = (planes - 1) * in + read.last;
-    copy.read({element(call.input, plane * in + read.first, size), 0, input + read.first, 0, 1,
-               end - read.first, good_elements, coding_of(plan)});
-    for (Index i = 0; i < margin; ++i) input[read.first - 1 - i] = input[end + i] = 0;
-    pool(simd::Part<T>{input, output, planes, share.rows.first, share.rows.last,
-                       margin - read.first, end + margin, share.columns,
+    const Index count = planes * (read.last - read.first);
+    copy.read({element(call.input, plane * in + read.first, size), 0, input, 0, 1, count,
+               good_elements, coding_of(plan)});
+    for (Index i = 0; i < margin; ++i) input[-1 - i] = input[count + i] = 0;
+    pool(simd::Part<T>{plane_of(input, read.first), plane_of(output.data(), first), planes,
+                       share.rows.first, share.rows.last, margin - read.first,
+                       read.first + count + margin, share.columns,
                        call.indices == nullptr ? nullptr : call.indices + plane * out});
-    copy.write({output + written.first, 0, element(call.output, plane * out + written.first, size),
-                0, 1, (planes - 1) * out + written.last - written.first, 0, coding_of(plan)});
+    copy.write({output.data(), 0, element(call.output, plane * out + first, size), 0, 1,
+                planes * written, 0, coding_of(plan)});
+  }
+  return true;
+}
+
+/// Calls `pool(part)` on a share. Large planes of a narrower type go a band of rows at a time.
+template <class T, class Pool>
+bool pool_share(const PoolCall& call, const Share& share, Index grain, const Pool& pool) {
+  const detail::PoolPlan& plan = call.plan;
+  if (element_size(plan.format.dtype) == sizeof(T)) {
+    pool(part_of<T>(call, share));
+    return true;
+  }
+  const Index bands = detail::ceil_div(plan.input_plane() + plan.output_plane(), max_widened);
+  // A band of a volume has whole slices, since that is what it reads.
+  const Index unit = plan.rank == 3 ? plan.axis[1].output : 8;
+  const Index rows =
+      detail::ceil_div(plan.axis[0].output * plan.axis[1].output, bands * unit) * unit;
+  for (Index row = share.rows.first; row < share.rows.last; row += rows) {
+    const Share band{share.planes, {row, detail::min(row + rows, share.rows.last)}, share.columns};
+    if (!pool_widened<T>(call, band, grain, pool)) return false;
   }
   return true;
 }

@@ -32,7 +32,7 @@ Shape draw_shape(Random& random, int rank, Index channels, Index width) {
 Format draw_format(Random& random, bool with_integers) {
   DType dtype = random.pick({DType::float32, DType::float32, DType::float32, DType::float64,
                              DType::float16, DType::bfloat16});
-  if (with_integers && random.one_in(8))
+  if (with_integers && random.one_in(5))
     dtype = random.pick({DType::int64, DType::int8, DType::uint8});
   return {dtype, random.pick({Layout::contiguous, Layout::contiguous, Layout::channels_last})};
 }
@@ -128,6 +128,40 @@ Case random_pooling(Random& random, Index width) {
   }
 }
 
+Case random_quantized_pooling(Random& random, Index width) {
+  for (;;) {
+    const int rank = random.pick({1, 2, 2, 3});
+    const Index channels = random.one_in(2) ? random.pick({16, 37, 70}) : random.between(1, 9);
+    const Shape input = draw_shape(random, rank, channels, width);
+    const bool is_signed = random.one_in(2);
+    const auto list = [](const Dims& values) {
+      std::string text = "[";
+      for (const Index value : values) text += std::to_string(value) + ",";
+      return text + "], ";
+    };
+    std::string text = random.pick({"QLinear", "QDQ"});
+    if (random.one_in(3)) {
+      text += "GlobalAveragePool(";
+    } else {
+      text += "AveragePool(kernel_shape=" + list(draw_small(random, rank, 1, 3, 7));
+      text += "strides=" + list(draw_small(random, rank, 1, 2, 6));
+      text += "pads=" + list(draw(random, 2 * rank, 0, 1));
+      text += random.pick({"", "ceil_mode=1, ", "count_include_pad=1, "});
+    }
+    for (const std::string side : {"x", "y"}) {
+      text += side + "_scale=" + random.pick({"1", "0.5", "0.1", "0.037", "1e-9"}) + ", ";
+      text += side +
+              "_zero_point=" + std::to_string(random.between(0, 255) - (is_signed ? 128 : 0)) +
+              ", ";
+    }
+    const Format format{is_signed ? DType::int8 : DType::uint8, draw_format(random, false).layout};
+    const Result<Layer> layer = parse_layer(text + ")");
+    if (element_count(input) > 300 * (width + 10)) continue;
+    if (auto found = if_it_has_values(layer.value(), input, draw_onnx_target(random), format))
+      return *found;
+  }
+}
+
 Case random_common_pooling(Random& random, Index width) {
   for (;;) {
     const Index size = random.pick({2, 3, 3, 3, 5, 9});
@@ -145,7 +179,7 @@ Case random_common_pooling(Random& random, Index width) {
     const Index channels = random.one_in(3) ? random.pick({17, 64, 83}) : random.between(1, 9);
     const Shape input{1, channels, random.between(1, channels > 2 ? 12 : 150), width};
     const Target target = which < 2 ? Target::torch() : draw_onnx_target(random);
-    if (auto found = if_it_has_values(layers[which], input, target, draw_format(random, false))) {
+    if (auto found = if_it_has_values(layers[which], input, target, draw_format(random, true))) {
       return *found;
     }
   }
@@ -154,9 +188,13 @@ Case random_common_pooling(Random& random, Index width) {
 Case random_conv_transpose(Random& random, Index width) {
   for (;;) {
     const int rank = random.pick({1, 2, 2, 3});
-    const Index groups = random.pick({1, 1, 2, 3});
-    const Index channels = groups * random.between(1, random.one_in(4) ? 20 : 3);
-    Shape weight{channels, random.between(1, random.one_in(4) ? 18 : 3)};
+    const bool is_depthwise = random.one_in(5);
+    const Index groups = is_depthwise ? random.pick({8, 19, 70}) : random.pick({1, 1, 2, 3});
+    const Index channels =
+        groups * (is_depthwise ? 1 : random.between(1, random.one_in(4) ? 20 : 3));
+    const Index outputs =
+        random.one_in(2) ? random.between(1, 7) : random.pick({8, 16, 21, 40, 70});
+    Shape weight{channels, is_depthwise ? 1 : outputs};
     for (const Index size : draw(random, rank, 1, 4)) weight.push_back(size);
     const Shape input = draw_shape(random, rank, channels, width);
     const Dims stride = draw_small(random, rank, 1, 2, 5);

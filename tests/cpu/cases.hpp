@@ -44,6 +44,9 @@ Case named_case(std::string_view layer, const Shape& input, Format format = {},
 /// Any pooling plan with values whose input is `width` wide.
 Case random_pooling(Random& random, Index width);
 
+/// A quantised average of either type.
+Case random_quantized_pooling(Random& random, Index width);
+
 /// The same for the 2-D windows that networks use most, which have loops of their own.
 Case random_common_pooling(Random& random, Index width);
 

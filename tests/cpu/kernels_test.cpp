@@ -73,6 +73,47 @@ TEST_CASE("pooling equals the reference on common windows") {
   }
 }
 
+TEST_CASE("quantised averages equal the reference") {
+  Random random(9);
+  for (Index round = 0; round < rounds(12); ++round) {
+    for (Index width = 1; width <= 70; ++width) {
+      const Case drawn = random_quantized_pooling(random, width);
+      INFO(drawn.description);
+      REQUIRE(pool_mismatch(drawn.plan, Values::any_bits, random) == nothing);
+    }
+  }
+}
+
+TEST_CASE("8-bit pooling equals the reference across buffers and threads") {
+  const auto [layer, input] = GENERATE(table<const char*, Shape>({
+      {"MaxPool(kernel_shape=[3, 3], strides=[2, 2], pads=[1, 1, 1, 1])", {3, 90, 29, 31}},
+      {"MaxPool(kernel_shape=[9, 9], pads=[4, 4, 4, 4])", {1, 3, 210, 301}},
+      {"MaxPool(kernel_shape=[2, 5, 12], strides=[1, 3, 12])", {1, 70, 4, 30, 100}},
+      {"MaxPool(kernel_shape=[7], strides=[5])", {1, 2, 300001}},
+      {"QLinearAveragePool(kernel_shape=[3, 3], y_scale=0.7)", {1, 1, 600, 601}},
+      {"QLinearGlobalAveragePool(y_scale=0.01)", {2, 1100, 17, 18}},
+      {"QLinearGlobalAveragePool(y_scale=0.01)", {1, 3, 400, 401}},
+  }));
+  Random random(10);
+  for (const Layout layout : layouts) {
+    for (const DType dtype : {DType::int8, DType::uint8}) {
+      const Case named = named_case(layer, input, {dtype, layout}, Target::onnxruntime());
+      INFO(named.description);
+      CHECK(pool_mismatch(named.plan, Values::any_bits, random, 3) == nothing);
+    }
+  }
+}
+
+TEST_CASE("one NaN wins, whichever thread meets it") {
+  Random random(11);
+  for (Index round = 0; round < rounds(12); ++round) {
+    const Format format{random.pick({DType::float32, DType::bfloat16}), layouts[round % 2]};
+    const Case named = named_case("max_pool2d(3, 2, 1)", {1, 16, 160, 161}, format);
+    INFO(named.description);
+    CHECK(pool_mismatch(named.plan, Values::one_nan, random, 3) == nothing);
+  }
+}
+
 TEST_CASE("pooling equals the reference across tiles and threads") {
   struct Large {
     const char* layer;
@@ -84,6 +125,11 @@ TEST_CASE("pooling equals the reference across tiles and threads") {
       {"avg_pool2d(3, 2, 1, ceil_mode=True)", {3, 23, 57, 61}},
       {"avg_pool2d(3, 1, 1, count_include_pad=False)", {1, 1, 400, 401}},
       {"avg_pool1d(7, 5, 3)", {1, 3, 50001}},
+      {"avg_pool1d(9, 2, 4)", {1, 1, 300001}},
+      {"avg_pool2d(11, 1, 5)", {1, 1, 380, 401}},
+      {"avg_pool2d(8)", {1, 1, 700, 701}},
+      {"max_pool3d(5, 1, 2)", {1, 2, 9, 120, 130}},
+      {"adaptive_max_pool2d((9, 3), return_indices=True)", {1, 7, 150, 301}},
       {"avg_pool2d(2)", {1, 2100, 9, 8}},
       {"max_pool2d(3, 2, 1, return_indices=True)", {1, 70, 50, 41}},
       {"max_pool2d(2, 30, 1, dilation=60)", {1, 17, 100, 100}},
@@ -158,6 +204,9 @@ TEST_CASE("ConvTranspose is exact across tiles and threads") {
       {"ConvTranspose2d(700, 3, 2, stride=3, dilation=2)", {1, 700, 15, 17}},
       {"ConvTranspose2d(9, 150, 3, stride=2)", {2, 9, 12, 13}},
       {"ConvTranspose1d(2, 40, 5, stride=3, padding=7, groups=2)", {2, 2, 2501}},
+      {"ConvTranspose2d(600, 600, 4, stride=2, padding=1, groups=600)", {2, 600, 9, 10}},
+      {"ConvTranspose2d(256, 9, 2, stride=20, dilation=7)", {5, 256, 3, 4}},
+      {"ConvTranspose2d(5, 1, 4, stride=4)", {1, 5, 70, 71}},
       {"ConvTranspose3d(2, 24, 2, stride=2, padding=1)", {1, 2, 11, 12, 13}},
   }));
   Random random(5);
@@ -169,7 +218,9 @@ TEST_CASE("ConvTranspose is exact across tiles and threads") {
 }
 
 TEST_CASE("ConvTranspose rounds within its bound, and alike on any number of threads") {
-  const Plan plan = named_case("ConvTranspose2d(90, 20, 3, stride=2)", {1, 90, 30, 31}).plan;
+  const char* layer =
+      GENERATE("ConvTranspose2d(90, 20, 3, stride=2)", "ConvTranspose2d(90, 5, 3, stride=2)");
+  const Plan plan = named_case(layer, {1, 90, 30, 31}).plan;
   const auto tensor = [](const Shape& shape) {
     return std::vector<float>(static_cast<std::size_t>(element_count(shape)));
   };
@@ -199,7 +250,7 @@ TEST_CASE("ConvTranspose rounds within its bound, and alike on any number of thr
     for (std::size_t i = 0; i < alone.size(); ++i) {
       worst = std::max(worst, std::abs(double{alone[i]} - expected[i]) / magnitudes[i]);
     }
-    CHECK(worst <= (90 + 9 + 1) * 0x1p-24);  // A rounding per input channel and tap, and the last.
+    CHECK(worst <= (90 + 9 + 1) * 0x1p-24);  // Far inside the promised bound.
     if (set != "SSE4" && set != "scalar") CHECK(difference(widest, alone) == nothing);
     for (const int threads : {2, 7}) {
       cpu::conv_transpose(plan, input, weight, {}, actual, {threads}).value();

@@ -51,7 +51,7 @@ if(NOT POOLPROOF_HAS_CUDA)
 endif()
 
 find_package(Python3 3.10 QUIET COMPONENTS Interpreter)
-if(Python3_FOUND AND POOLPROOF_CUDA_CODE STREQUAL "sm_80,sm_90,compute_80")
+if(Python3_FOUND)
   add_test(
     NAME cuda_compiled_code
     COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/compiled_code.py
@@ -59,7 +59,7 @@ if(Python3_FOUND AND POOLPROOF_CUDA_CODE STREQUAL "sm_80,sm_90,compute_80")
     COMMAND_EXPAND_LISTS)
   set_tests_properties(cuda_compiled_code PROPERTIES LABELS cuda-code)
 else()
-  message(STATUS "poolproof: the test of the PTX needs Python and the default CUDA architectures")
+  message(STATUS "poolproof: the test of the PTX needs Python")
 endif()
 
 add_executable(cuda_gpu_test gpu.cpp gpu_test.cpp ${PROJECT_SOURCE_DIR}/src/cli/cuda_backend.cpp)
@@ -77,6 +77,13 @@ set_property(TEST cuda_gpu_conformance APPEND PROPERTY LABELS conformance)
 
 add_test(NAME cuda_without_gpu COMMAND cuda_gpu_test [no-gpu])
 set_tests_properties(cuda_without_gpu PROPERTIES LABELS cuda-code ENVIRONMENT CUDA_VISIBLE_DEVICES=-1)
+
+if(NOT BUILD_SHARED_LIBS AND CMAKE_SYSTEM_NAME STREQUAL "Linux")
+  poolproof_add_test(cuda_pointers SOURCES pointers_test.cpp LIBRARIES poolproof::cuda CUDA::cudart_static
+                     LABELS cuda-code)
+  target_link_options(cuda_pointers_test PRIVATE LINKER:--wrap=cudaPointerGetAttributes)
+  set_tests_properties(cuda_pointers PROPERTIES ENVIRONMENT CUDA_VISIBLE_DEVICES=-1)
+endif()
 
 add_executable(cuda_example ${PROJECT_SOURCE_DIR}/examples/cuda.cpp)
 target_link_libraries(cuda_example PRIVATE poolproof::cuda CUDA::cudart_static)

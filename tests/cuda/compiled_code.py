@@ -71,10 +71,27 @@ class CompiledCodeTest(unittest.TestCase):
     def test_no_kernel_spills(self):
         report = "".join(Path(f"{path}.ptxas").read_text() for path in OBJECTS)
         local = {(name, chip): sizes for name, chip, *sizes in REPORT.findall(report)}
+        chips = {chip for _, chip in local}
+        self.assertTrue(chips)
         for name in self.kernels:
-            for chip in ("sm_80", "sm_90"):
+            for chip in chips:
                 with self.subTest(name, chip=chip):
                     self.assertEqual(local[name, chip], ["0", "0", "0"])
+
+    def test_launch_bounds_fit_every_multiprocessor(self):
+        root = Path(__file__).parents[2]
+        text = """#include "launcher.cuh"
+        using namespace poolproof::detail::cuda_kernels;
+        struct Frugal { static constexpr int max_threads = 128, registers = 32; };
+        __global__ void __launch_bounds__(128, resident_blocks<Frugal>) sample() {}"""
+        chips = [f"-gencode=arch=compute_{n},code=sm_{n}" for n in (75, 86, 89, 120)]
+        known = subprocess.check_output([NVCC, "--list-gpu-code"], text=True).split()
+        chips = [chip for chip in chips if chip.rpartition("=")[2] in known]
+        with tempfile.TemporaryDirectory() as folder:
+            Path(folder, "sample.cu").write_text(text)
+            flags = ["-std=c++20", "--expt-relaxed-constexpr", "-Werror=all-warnings", "-fatbin"]
+            includes = [f"-I{root / name}" for name in ("cuda", "include")]
+            subprocess.run([NVCC, *flags, *includes, *chips, "sample.cu"], cwd=folder, check=True)
 
     def test_the_check_rejects_what_other_flags_give(self):
         body = "x[0] = x[1] * x[2] + x[3]; x[4] = (x[5] + x[6]) / x[7];"

@@ -93,6 +93,18 @@ def test_a_tensor_is_not_copied(dtype, layout):
     assert peak < x.nbytes // 4
 
 
+@pytest.mark.parametrize("sizes", [(77,), (32, 32), (1, 40), (9, 1, 8)])
+@pytest.mark.parametrize("channels", [1, 3, 16, 37])
+@pytest.mark.parametrize("output_size", [1, 3])
+def test_an_image_whose_channels_were_moved_to_the_front(sizes, channels, output_size):
+    image = torch.randn(*sizes, channels, generator=torch.Generator().manual_seed(0))
+    name = f"adaptive_avg_pool{len(sizes)}d"
+    for x in (image.movedim(-1, 0), image.movedim(-1, 0)[None], image[None].movedim(-1, 1)):
+        expected = getattr(torch.nn.functional, name)(x, output_size).numpy()
+        actual = getattr(poolproof, name)(x, output_size)
+        np.testing.assert_array_equal(actual, expected, strict=True)
+
+
 def test_a_tensor_outside_the_cpus_memory_is_refused():
     with pytest.raises(poolproof.Error, match="not a dense tensor in the CPU's memory"):
         poolproof.avg_pool2d(torch.ones(1, 1, 4, 4, device="meta"), 2)

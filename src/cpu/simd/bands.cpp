@@ -267,7 +267,7 @@ HWY_NOINLINE void pool_maxima(const Bands<T>& bands, const Band<T>& band) {
 
 /// Sums `2 * group` rows of outputs, whose first window starts in row `top`. A loaded tap goes to
 /// `group` sums at once; each is cleared where its window starts, and kept where that ends.
-template <class T>
+template <bool Padded, class T>
 HWY_INLINE void sum_rows(const Bands<T>& bands, const T* input, Index first_tap, Index top,
                          Range real_rows, const hn::Mask<hn::ScalableTag<T>>* real, T* kept) {
   const hn::ScalableTag<T> d;
@@ -288,8 +288,8 @@ HWY_INLINE void sum_rows(const Bands<T>& bands, const T* input, Index first_tap,
     const T* above = line(top + j);
     const T* below = line(top + j + group);
     for (Index t = 0; t < width; ++t) {
-      const auto first = hn::IfThenElseZero(real[t], hn::LoadU(d, above + t));
-      const auto second = hn::IfThenElseZero(real[t], hn::LoadU(d, below + t));
+      const auto first = Padded ? hn::MaskedLoad(real[t], d, above + t) : hn::LoadU(d, above + t);
+      const auto second = Padded ? hn::MaskedLoad(real[t], d, below + t) : hn::LoadU(d, below + t);
       POOLPROOF_UNROLL
       for (int i = 0; i < group; ++i) {
         upper[i] = hn::Add(upper[i], first);
@@ -319,14 +319,19 @@ HWY_NOINLINE void pool_sums(const Bands<T>& bands, const Band<T>& band) {
     const Index column = strips.start(next);
     const auto divisors = hn::LoadU(d, bands.rows.column_divisors + column);
     hn::Mask<decltype(d)> real[Bands<T>::max_kernel];
-    auto columns = lane_columns<1>(d, column - bands.rows.pad);
+    const Index first_tap = column - bands.rows.pad;
+    auto columns = lane_columns<1>(d, first_tap);
     for (Index t = 0; t < bands.rows.kernel; ++t) real[t] = next_tap(d, columns, listed.width, 1);
     for (Index plane = 0; plane < band.planes; ++plane) {
       T* output = band.output + plane * listed.outputs[1] * width + column;
       for (Index row = band.first_row; row < band.last_row; row += 2 * group) {
         HWY_ALIGN T sums[2 * group * n];
-        sum_rows(bands, band.input + plane * listed.input_plane, column - bands.rows.pad,
-                 row - bands.pad, real_rows, real, sums);
+        const T* input = band.input + plane * listed.input_plane;
+        if (first_tap < 0 || first_tap + bands.rows.kernel + n - 1 > listed.width) {
+          sum_rows<true>(bands, input, first_tap, row - bands.pad, real_rows, real, sums);
+        } else {
+          sum_rows<false>(bands, input, first_tap, row - bands.pad, real_rows, real, sums);
+        }
         for (Index i = 0; i < HWY_MIN(2 * group, band.last_row - row); ++i) {
           auto sum = hn::Load(d, sums + i * n);
           divide<Sum<Plain<T>>, 1>(listed, T{1}, listed.windows[1][row + i].divisor, divisors,
@@ -391,8 +396,10 @@ HWY_NOINLINE void pool_bands(const Bands<T>& bands, const Part<T>& part, Index s
   }
 }
 
-template <class T, int Stride, BandPool<T> Pool>
-void pool_with(const Bands<T>& bands, const Part<T>& part) {
+template <class T, int Stride, BandPool<T> Pool, bool ReadsOnlyTaps = false>
+void pool_with(const Bands<T>& bands, const Part<T>& given) {
+  Part<T> part = given;
+  if (ReadsOnlyTaps) part.readable_before = part.readable = Index{1} << 60;
   pool_bands(bands, part, Stride, Pool);
 }
 
@@ -405,7 +412,8 @@ BandsKernel<T> choose_for(Index height, Index width, Index stride) {
     if (size == 3 && stride == 1) return pool_with<T, 1, pool_squares<T, Op, 3, 1>>;
     if (stride != 1 || height > Bands<T>::max_kernel) return nullptr;
     if constexpr (Op::is_sum) {
-      if (height > group && width <= Bands<T>::max_kernel) return pool_with<T, 1, pool_sums<T>>;
+      if (height > group && width <= Bands<T>::max_kernel)
+        return pool_with<T, 1, pool_sums<T>, has_masked_memory>;
     } else {
       if (height > 1) return pool_with<T, 1, pool_maxima<T, Op>>;
     }
