@@ -49,7 +49,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--only", action="append", choices=report.SETTINGS, help="default: all")
     parser.add_argument("--seed", type=int, default=1, help="of the swept layers")
     parser.add_argument("--count", type=int, default=200, help="of the swept layers")
-    parser.add_argument("--rounds", type=int, default=3, help="turns for each contender")
+    parser.add_argument("--rounds", type=int, default=5, help="turns for each contender")
     parser.add_argument("--write-docs", action="store_true", help="update docs/speed.md")
     arguments = parser.parse_args()
     if arguments.rounds < 1:

@@ -8,7 +8,7 @@ from collections.abc import Callable
 import torch
 from workload import Contender, Problem
 
-TURN_SECONDS = 0.008
+TURN_SECONDS = 0.006
 THREADED_TURN_SECONDS = 0.04  # Threads that wake on one core take a while to be moved apart.
 SETTLE_SECONDS = 0.05
 HOPELESS = 4  # A peer that takes so many times as long as another gets no more turns.
