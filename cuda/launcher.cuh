@@ -1,6 +1,7 @@
 // Runs a kernel's phases on a GPU. This is the only place that has a barrier.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 
 #include <cuda_pipeline_primitives.h>
@@ -23,7 +24,7 @@ inline constexpr int resident_threads = 1024;
 /// keep loads in flight. Left to itself it saves registers, and waits for each load in turn.
 template <class Kernel>
 inline constexpr int resident_blocks =
-    static_cast<int>(min((64 << 10) / Kernel::registers, resident_threads)) / Kernel::max_threads;
+    std::min((64 << 10) / Kernel::registers, resident_threads) / Kernel::max_threads;
 
 template <class Kernel>
 __global__ void __launch_bounds__(Kernel::max_threads, resident_blocks<Kernel>)

@@ -288,8 +288,13 @@ HWY_INLINE void sum_rows(const Bands<T>& bands, const T* input, Index first_tap,
     const T* above = line(top + j);
     const T* below = line(top + j + group);
     for (Index t = 0; t < width; ++t) {
-      const auto first = Padded ? hn::MaskedLoad(real[t], d, above + t) : hn::LoadU(d, above + t);
-      const auto second = Padded ? hn::MaskedLoad(real[t], d, below + t) : hn::LoadU(d, below + t);
+      const auto load = [&](const T* from) HWY_ATTR {
+        if constexpr (!Padded) return hn::LoadU(d, from + t);
+        if constexpr (has_masked_memory) return hn::MaskedLoad(real[t], d, from + t);
+        return hn::IfThenElseZero(real[t], hn::LoadU(d, from + t));
+      };
+      const auto first = load(above);
+      const auto second = load(below);
       POOLPROOF_UNROLL
       for (int i = 0; i < group; ++i) {
         upper[i] = hn::Add(upper[i], first);
