@@ -130,15 +130,22 @@ Array Array::read_in_own_layout(nb::handle object, std::string_view argument, in
   return read(array, argument, layout_of(shape, nb::cast<Dims>(array.attr("strides"))));
 }
 
-bool has_adjacent_channels(nb::handle object, std::string_view argument, int spatial_rank) {
+bool has_adjacent_channels(nb::handle object, std::string_view argument, int spatial_rank,
+                           bool must_be_dense) {
   const nb::object array = as_numpy(object, argument);
   const auto shape = nb::cast<Shape>(array.attr("shape"));
   const auto strides = nb::cast<Dims>(array.attr("strides"));
   const int channels = shape.size() - spatial_rank - 1;
-  bool found = shape[channels] > 1 && strides[channels] == nb::cast<Index>(array.attr("itemsize"));
-  for (int i = channels + 1; i < shape.size(); ++i)
-    found = found && (shape[i] == 1 || strides[i] > strides[channels]);
-  return found;
+  if (shape[channels] < 2 || strides[channels] != nb::cast<Index>(array.attr("itemsize")))
+    return false;
+  for (int i = channels + 1; i < shape.size(); ++i) {
+    if (shape[i] > 1 && strides[i] <= strides[channels]) return false;
+  }
+  const auto is_dense = [](const nb::object& a) {
+    return nb::cast<bool>(a.attr("flags").attr("c_contiguous"));
+  };
+  return !is_dense(array) &&
+         (!must_be_dense || is_dense(numpy().attr("moveaxis")(array, channels, -1)));
 }
 
 Array Array::empty(const Shape& shape, Format format) {

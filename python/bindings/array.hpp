@@ -55,8 +55,8 @@ class Array {
   View view_;
 };
 
-/// Whether an object's channels are its fastest axis in memory, axes of size 1 aside.
+/// Whether an object is not contiguous, and its channels are its fastest axis in memory.
 [[nodiscard]] bool has_adjacent_channels(nb::handle object, std::string_view argument,
-                                         int spatial_rank);
+                                         int spatial_rank, bool must_be_dense);
 
 }  // namespace poolproof::python

@@ -37,12 +37,16 @@ Array read_optional(nb::handle object, std::string_view argument) {
   return object.is_none() ? Array() : Array::read(object, argument);
 }
 
-/// PyTorch's average to size 1 is `mean`, which goes through memory in order. So it treats an image
-/// whose channels are adjacent as channels-last, whatever strides a batch of one has or lacks.
-bool is_mean_over_adjacent_channels(const Plan& plan, nb::handle input) {
-  return is_pooling(plan.operation()) && plan.format().layout == Layout::contiguous &&
-         detail::PlanAccess::pool(plan).order == detail::Order::cascade_lanes &&
-         has_adjacent_channels(input, "input", plan.spatial_rank());
+/// Two of PyTorch's kernels treat an image whose channels are adjacent as channels-last, though its
+/// batch axis is missing or has another stride. The average to size 1 is `mean`, which goes through
+/// memory in order. `max_pool3d` adds a batch axis to a dense volume, and then looks at it.
+bool is_channels_last_after_all(const Layer& layer, const Plan& plan, nb::handle input) {
+  if (!is_pooling(plan.operation()) || plan.format().layout != Layout::contiguous) return false;
+  const bool is_mean = detail::PlanAccess::pool(plan).order == detail::Order::cascade_lanes;
+  const bool is_lone_volume =
+      layer.is<torch::MaxPool>() && plan.spatial_rank() == 3 && plan.input_shape().size() == 4;
+  return (is_mean || is_lone_volume) &&
+         has_adjacent_channels(input, "input", plan.spatial_rank(), !is_mean);
 }
 
 /// `threads` is nothing for the reference kernels.
@@ -61,14 +65,19 @@ Outputs run_layer(const Layer& given, const Target& target, nb::handle input, nb
   }
 
   Plan planned = plan(layer, x.shape(), target, x.format()).value();
+  const int rank = x.shape().size();
+  if (runtime_info(target).dialect == Dialect::torch &&
+      is_channels_last_after_all(layer, planned, input)) {
+    const bool has_batch = rank == planned.spatial_rank() + 2;
+    const Array image = Array::read(has_batch ? x.object() : x.object()[nb::none()], "input",
+                                    Layout::channels_last);
+    if (const Result<Plan> other = plan(layer, image.shape(), target, image.format())) {
+      x = image;
+      planned = *other;
+    }
+  }
   // Without values, the kernel says why before it looks at a buffer.
   const Array y = planned.has_values() ? Array::empty(planned.output_shape(), x.format()) : Array();
-  if (is_mean_over_adjacent_channels(planned, input)) {
-    const bool has_batch = x.shape().size() == planned.spatial_rank() + 2;
-    x = Array::read(has_batch ? x.object() : x.object()[nb::none()], "input",
-                    Layout::channels_last);
-    planned = plan(layer, x.shape(), target, x.format()).value();
-  }
   const Array indices = planned.has_values() && planned.has_indices()
                             ? Array::empty(y.shape(), {DType::int64, x.format().layout})
                             : Array();
@@ -85,8 +94,12 @@ Outputs run_layer(const Layer& given, const Target& target, nb::handle input, nb
     }
   }
   status.value();
-  return nb::borrow<Outputs>(planned.has_indices() ? nb::make_tuple(y.object(), indices.object())
-                                                   : nb::make_tuple(y.object()));
+  const auto as_given = [&](const Array& array) -> nb::object {
+    if (x.shape().size() == rank) return array.object();
+    return array.object()[nb::int_(0)];
+  };
+  return nb::borrow<Outputs>(planned.has_indices() ? nb::make_tuple(as_given(y), as_given(indices))
+                                                   : nb::make_tuple(as_given(y)));
 }
 
 /// The indices come in any layout, so both tensors are made contiguous.

@@ -10,11 +10,13 @@ using detail::min;
 bool suits_byte_maxima(const PoolCall& call) {
   const detail::PoolPlan& plan = call.plan;
   const detail::PoolAxis columns = as_sliding(plan.axis[2]);
-  // Its buffers hold whole rows, padding and all.
+  // Its buffers hold whole rows, padding and all, and it finds a maximum at every other column.
+  constexpr Index max_stride = 64;
   const Index padded = (columns.output - 1) * columns.stride + columns.extent();
   return element_size(plan.format.dtype) == 1 && plan.reduction == detail::Reduction::maximum &&
          is_planar(plan) && call.indices == nullptr && can_list(call) && !columns.adaptive &&
-         columns.pad_begin >= 0 && max(padded, columns.stride) <= 3 * columns.input;
+         columns.pad_begin >= 0 && columns.stride <= max_stride &&
+         max(padded, columns.stride) <= 3 * columns.input;
 }
 
 bool pool_byte_maxima(const PoolCall& call) {

@@ -363,12 +363,17 @@ bool suits_direct(const ConvPlan& plan) {
 
 template <class T>
 bool conv_transpose_direct(const ConvCall& call) {
-  const Schedule schedule = schedule_for<T>(call.plan, call.threads);
-  const Index boxes = DirectWorker<T>::boxes(call.plan, schedule);
-  const Index blocks = schedule.groups * schedule.blocks();
-  // Every range packs its weights, so ranges are whole blocks if there are enough to share.
-  const Index grain = blocks % call.threads == 0 || blocks > 4 * Index{call.threads} ? boxes : 1;
-  return share_work(blocks * boxes, grain, call.threads, [&](Index first, Index last) {
+  const ConvPlan& plan = call.plan;
+  const Schedule alone = schedule_for<T>(plan, 1);
+  const Index blocks = alone.groups * alone.blocks();
+  // Every range packs its weights. So a block is shared only if it has many inputs, and only if
+  // there are too few blocks to go round.
+  const Index most = blocks * ceil_div(plan.batch * plan.input_plane(), least_cells);
+  const auto threads = static_cast<int>(min(call.threads, most));
+  const Schedule schedule = schedule_for<T>(plan, threads);
+  const Index boxes = DirectWorker<T>::boxes(plan, schedule);
+  const Index grain = blocks % threads == 0 || blocks > 4 * Index{threads} ? boxes : 1;
+  return share_work(blocks * boxes, grain, threads, [&](Index first, Index last) {
     return DirectWorker<T>(call, schedule).run(first, last);
   });
 }

@@ -43,8 +43,12 @@ bool share_planes(const PoolCall& call, Index grain, const Pool& pool) {
   if (planes >= 4 * grain * call.threads) return along(&Share::planes, grain);
   if (all.rows.last == 1 && all.columns.last > planes * column_grain)
     return along(&Share::columns, column_grain);
-  if (all.rows.last > 8 * planes) return along(&Share::rows, 8);
-  return all.rows.last > planes ? along(&Share::rows, 1) : along(&Share::planes, 1);
+  // The rows of a slice all read the same input slices, which must not be widened again for each.
+  const bool is_widened_volume = call.plan.rank == 3 && element_size(call.plan.format.dtype) < 4;
+  const Index unit = is_widened_volume            ? call.plan.axis[1].output
+                     : all.rows.last > 8 * planes ? 8
+                                                  : 1;
+  return all.rows.last / unit > planes ? along(&Share::rows, unit) : along(&Share::planes, 1);
 }
 
 /// The part of a tensor of T that a share stands for.

@@ -105,6 +105,18 @@ def test_an_image_whose_channels_were_moved_to_the_front(sizes, channels, output
         np.testing.assert_array_equal(actual, expected, strict=True)
 
 
+@pytest.mark.parametrize("value", [torch.tensor(0, dtype=torch.uint8), torch.tensor(-np.inf)])
+@pytest.mark.parametrize("channels", [1, 3, 40])
+def test_where_nothing_wins_in_a_volume_whose_channels_were_moved(value, channels):
+    volume = value.expand(4, 2, 4, channels).contiguous().movedim(-1, 0)
+    for x in (volume, volume[None], volume[..., ::2]):
+        expected = torch.nn.functional.max_pool3d(x, 2, return_indices=True)
+        for actual, wanted in zip(
+            poolproof.max_pool3d(x, 2, return_indices=True), expected, strict=True
+        ):
+            np.testing.assert_array_equal(actual, wanted.numpy(), strict=True)
+
+
 def test_a_tensor_outside_the_cpus_memory_is_refused():
     with pytest.raises(poolproof.Error, match="not a dense tensor in the CPU's memory"):
         poolproof.avg_pool2d(torch.ones(1, 1, 4, 4, device="meta"), 2)
