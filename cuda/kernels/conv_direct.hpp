@@ -123,7 +123,11 @@ struct ConvProblem {
 template <class T>
 struct ConvDirect : SinglePhase<ConvDirect<T>> {
   static constexpr int max_threads = 128;
+#if __CUDA_ARCH__ >= 1200
+  static constexpr int registers = 128;  // With fewer it spills there.
+#else
   static constexpr int registers = 96;
+#endif
 
   ConvProblem<T> problem;
 
