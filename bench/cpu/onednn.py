@@ -63,7 +63,7 @@ class OneDnn:
 
     def call(self, description: Handle, memories: dict[int, Handle]) -> Callable[[], object]:
         primitive = self.create("primitive_create", description)
-        arguments = (Argument * len(memories))(*memories.items())
+        arguments = (Argument * len(memories))(*(Argument(*entry) for entry in memories.items()))
         execute = self.library.dnnl_primitive_execute  # On a CPU it returns when it is done.
         return lambda: execute(primitive, self.stream, len(memories), arguments)
 

@@ -33,7 +33,7 @@ Status run(const char* layer, Format format, const DeviceTensor* tensors, CUstre
   const DeviceTensor& output = tensors[2];
   const DType dtype = format.dtype;
   const Result<Plan> plan =
-      bench::plan_of({"", "", layer, input.shape(), weight.shape()}, format.layout, 1, dtype);
+      bench::plan_of({"", layer, input.shape(), weight.shape()}, format.layout, 1, dtype);
   POOLPROOF_TRY(plan);
   if (plan->output_shape() != output.shape()) {
     return Error::invalid({"output"}, " is ", output.shape(), ", not ", plan->output_shape());
