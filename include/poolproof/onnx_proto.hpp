@@ -105,7 +105,7 @@ template <class Node>
   AttributeMap attributes;
   for (const auto& attribute : node.attribute()) {
     using Attribute = std::remove_cvref_t<decltype(attribute)>;
-    const std::string key(attribute.name());
+    const std::string key{std::string_view(attribute.name())};
     if (attribute.type() == Attribute::INT && attribute.ref_attr_name().empty()) {
       attributes.emplace_back(key, attribute.i());
     } else if (attribute.type() == Attribute::INTS && attribute.ref_attr_name().empty()) {

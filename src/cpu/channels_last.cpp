@@ -86,7 +86,8 @@ class ImageWorker {
         sorter.add(listed_.windows[0][z], rows, columns_.data()[i], image * listed_.input_plane);
       }
       row += rows.length * width;
-      if ((y += rows.length) < listed_.outputs[1]) continue;
+      y += rows.length;
+      if (y < listed_.outputs[1]) continue;
       y = 0;
       if (++z < listed_.outputs[0]) continue;
       z = 0;

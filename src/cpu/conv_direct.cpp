@@ -172,13 +172,9 @@ class DirectWorker {
   /// Some cells of each of the tile's images, with their channels adjacent.
   struct Placement {
     Box box;
-    Index steps[3];
-    Index image_step;
-
-    Placement(const Box& cells, Index pitch)
-        : box(cells),
-          steps{box.size[1] * box.size[2] * pitch, box.size[2] * pitch, pitch},
-          image_step(box.cells() * pitch) {}
+    Index pitch = 0;
+    Index steps[3] = {box.size[1] * box.size[2] * pitch, box.size[2] * pitch, pitch};
+    Index image_step = box.cells() * pitch;
 
     [[nodiscard]] Index offset(int a, Index position) const {
       return (position - box.first[a]) * steps[a];
@@ -237,8 +233,8 @@ class DirectWorker {
       job_.output = static_cast<T*>(call_.output) + output;
       return sum_box(outputs, {input_plane, input_pitch_}, {output_plane, output_pitch_});
     }
-    const Placement from(inputs_of(plan_, outputs), input_pitch_);
-    const Placement to(outputs, output_pitch_);
+    const Placement from{inputs_of(plan_, outputs), input_pitch_};
+    const Placement to{outputs, output_pitch_};
     for (Index n = 0; n < images_; ++n) {
       const Index image = input + n * plan_.input_channels * plan_.input_plane();
       for_each_span(from.box, input_plane.size, [&](Index cell, Index box_cell, Index cells) {

@@ -41,7 +41,7 @@ constexpr bool can_list(const PoolCall& call) {
     return has_listable_windows(plan);  // Neither the order nor the start matters.
   }
   return channels_are_alike(plan) && plan.order == detail::Order::row_major &&
-         !(is_maximum && plan.start == detail::Start::first_tap) && has_listable_windows(plan);
+         (!is_maximum || plan.start != detail::Start::first_tap) && has_listable_windows(plan);
 }
 
 /// One axis's factor of the divisor. A fixed divisor is all in the last axis.

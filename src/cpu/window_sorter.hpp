@@ -1,6 +1,7 @@
 // Sorts channels-last windows by their shape, so that the kernel's loop has nothing to decide.
 #pragma once
 
+#include <array>
 #include <cstdint>
 
 #include "scratch.hpp"
@@ -28,7 +29,7 @@ class WindowSorter {
                Index most_taps)
       : kernel_(kernel),
         job_(job),
-        steps_{steps[0], steps[1], steps[2]},
+        steps_(std::to_array(steps)),
         bin_count_(most_taps > 1024 ? 4 : max_bins),
         most_taps_(most_taps),
         // What waits in a bin should still be in the cache when its turn comes.
@@ -123,7 +124,7 @@ class WindowSorter {
 
   simd::ChannelsKernel<T> kernel_;
   simd::Windows<T> job_;
-  Index steps_[3];
+  std::array<Index, 3> steps_;
   Index bin_count_;
   Index most_taps_;
   Index capacity_;

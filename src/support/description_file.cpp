@@ -185,7 +185,7 @@ Result<Target> read_target(std::string_view text) {
 }
 
 Result<std::vector<Target>> read_targets(std::string_view text) {
-  const Result<std::vector<Target>> own = parse_targets(text);
+  Result<std::vector<Target>> own = parse_targets(text);
   if (own) return own;
   const Result<Target> target = read_target(text);
   POOLPROOF_TRY(target);

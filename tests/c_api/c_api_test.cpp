@@ -73,8 +73,7 @@ TEST_CASE(
   CHECK(pool(nullptr, 16, 8, 1).starts_with("invalid: input"));
   CHECK(pool(x.data(), 4, 8, 1).starts_with("invalid: input"));
   CHECK(pool(x.data(), 20, 8, 1).starts_with("invalid: input"));
-  CHECK(pool(static_cast<const char*>(static_cast<const void*>(x.data())) + 1, 16, 8, 1)
-            .starts_with("invalid: input"));
+  CHECK(pool(reinterpret_cast<const char*>(x.data()) + 1, 16, 8, 1).starts_with("invalid: input"));
   CHECK(pool(x.data(), 16, 4, 1).starts_with("invalid: output"));
   CHECK(pool(x.data(), 16, 8, 0) == "invalid: threads");
   CHECK(outcome(poolproof_pool(plan.get(), x.data(), 16, y.data(), 8, indices, 16, 1))

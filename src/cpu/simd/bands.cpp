@@ -176,7 +176,7 @@ HWY_NOINLINE void pool_squares(const Bands<T>& bands, const Band<T>& band) {
 }
 
 /// Rows that go in step, so that their chains overlap.
-constexpr int group = 4;
+constexpr Index group = 4;
 
 /// Writes the maximum of `kernel` taps for each of `count` rows, which lie `step` apart. The last
 /// group overlaps, and fewer rows than a group go one by one.
