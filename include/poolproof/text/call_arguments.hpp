@@ -14,14 +14,6 @@
 
 namespace poolproof::detail {
 
-inline bool is_none(std::string_view text) { return lower(text) == "none" || text == "null"; }
-
-inline bool is_bracketed(std::string_view text) {
-  return text.size() >= 2 && ((text.front() == '(' && text.back() == ')') ||
-                              (text.front() == '[' && text.back() == ']') ||
-                              (text.front() == '{' && text.back() == '}'));
-}
-
 /// Whether an argument is a variable or an expression, and so stands for a tensor.
 inline bool is_tensor(std::string_view text) {
   return !text.empty() && !is_none(text) && !is_digit(text[0]) &&
@@ -85,11 +77,7 @@ class Arguments {
   [[nodiscard]] std::optional<std::string> word(std::string_view keyword) const {
     const std::string* value = find(keyword);
     if (value == nullptr) return {};
-    std::string_view text = *value;
-    if (text.starts_with("b'") || text.starts_with("b\"")) text.remove_prefix(1);
-    const bool has_quotes =
-        text.size() >= 2 && (text[0] == '\'' || text[0] == '"') && text.back() == text[0];
-    return std::string(has_quotes ? text.substr(1, text.size() - 2) : text);
+    return std::string(unquoted(*value));
   }
 
   void require(std::string_view keyword) {

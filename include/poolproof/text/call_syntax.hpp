@@ -1,9 +1,10 @@
 // Splits a pasted call into a name and arguments, without knowing any layer.
 //
-// Besides Python's syntax it reads what ONNX tools print: `Op[a=1](%x)`, `Op <a: int = 1> (x)`, and
-// a viewer's `name: value` lines.
+// Besides Python's syntax it reads what ONNX tools print: `Op[a=1](%x)`, `Op <a: int = 1> (x)`,
+// `::Op(%"x") {a=1}`, and a viewer's `name: value` lines.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <string>
 #include <string_view>
@@ -23,18 +24,26 @@ struct Argument {
 };
 
 struct Call {
-  std::string function;  ///< Without its prefixes.
+  std::string scope;     ///< The prefixes, each with a dot after it: `torch.nn.`.
+  std::string function;  ///< Without them.
   std::vector<Argument> arguments;
   bool two_outputs = false;  ///< Written `y, indices = ...`, or named `..._with_indices`.
+  Index inputs = 0;          ///< How many an ONNX node lists apart from its attributes.
+
+  [[nodiscard]] const Argument* find(std::string_view keyword) const {
+    const auto found = std::ranges::find(arguments, keyword, &Argument::keyword);
+    return found == arguments.end() ? nullptr : &*found;
+  }
+
+  [[nodiscard]] bool is_in(std::string_view prefix) const {
+    return std::string(".").append(scope).find(std::string(".").append(prefix).append(".")) !=
+           std::string::npos;
+  }
 };
 
-constexpr std::size_t name_length(std::string_view text) {
-  std::size_t length = 0;
-  while (length < text.size() && is_name_character(text[length])) ++length;
-  return length;
-}
-
-inline std::string without_comments(std::string_view text) {
+/// Drops comments, and hides the punctuation within strings, which hold only names and words.
+inline std::string code_of(std::string_view text) {
+  constexpr std::string_view punctuation = "()[]{}<>,=;";
   std::string result;
   char quote = 0;
   bool comment = false;
@@ -43,7 +52,26 @@ inline std::string without_comments(std::string_view text) {
       quote = quote == 0 ? c : '\0';
     }
     comment = c != '\n' && (comment || (c == '#' && quote == 0));
-    if (!comment) result += c;
+    if (c == '\n') quote = 0;
+    if (!comment) result += quote != 0 && punctuation.find(c) != std::string_view::npos ? '_' : c;
+  }
+  // onnx-ir assigns with an arrow, which a copy may hold without its variation selector.
+  for (const std::string_view arrow : {"\xE2\xAC\x85\xEF\xB8\x8F", "\xE2\xAC\x85"}) {
+    if (const std::size_t at = result.find(arrow); at != std::string::npos)
+      result.replace(at, arrow.size(), "=");
+  }
+  return result;
+}
+
+/// `text` without what lies in brackets, such as the types of `%y : Float(1, 4), %i<INT64,[4]>`.
+/// Every position stays.
+inline std::string outside_brackets(std::string_view text) {
+  std::string result(text);
+  int depth = 0;
+  for (char& c : result) {
+    const bool closes = c == ')' || c == ']' || c == '}' || c == '>';
+    depth += c == '(' || c == '[' || c == '{' || c == '<' ? 1 : closes ? -1 : 0;
+    if (depth > 0 || closes) c = ' ';
   }
   return result;
 }
@@ -122,57 +150,120 @@ inline Status read_arguments(std::string_view text, Call& call) {
   return {};
 }
 
-/// Drops `(name):` from `print(model)`, and a prompt, `y =` or `return` from source code.
-inline std::string_view without_label(std::string_view text) {
+/// How many values a list of a node's inputs or outputs has, without the empty names at its end.
+inline Index count_values(std::string_view list) {
+  const std::string names = outside_brackets(list);
+  std::vector<std::string_view> items = split_items(names);
+  const auto is_absent = [](std::string_view item) {
+    return is_none(item) || unquoted(item.substr(item.starts_with('%') ? 1 : 0)).empty();
+  };
+  while (!items.empty() && is_absent(items.back())) items.pop_back();
+  return static_cast<Index>(items.size());
+}
+
+/// Drops `(name):` from `print(model)`; a prompt, `y =` or `return` from source code; and the line
+/// number and the typed outputs from a line of a graph.
+inline std::string_view without_label(std::string_view text, Call& call) {
   if (text.starts_with(">>>")) text = trim(text.substr(3));
+  if (const std::size_t bar = text.find('|');
+      bar != std::string_view::npos && looks_like_integer(trim(text.substr(0, bar))))
+    text = trim(text.substr(bar + 1));
+  // ONNX's text format puts the node's name first, in brackets.
+  if (const std::size_t end = text.find("] "); text.starts_with('[') &&
+                                               end != std::string_view::npos &&
+                                               !trim(text.substr(end + 1)).starts_with('='))
+    text = trim(text.substr(end + 1));
   const std::size_t label_end = text.find("):");
   if (text.starts_with('(') && label_end != std::string_view::npos) {
     return trim(text.substr(label_end + 2));
   }
   if (text.starts_with("return ")) return trim(text.substr(6));
-  const std::size_t equals = text.find('=');
-  const bool assigned = equals < text.find_first_of("([<\n") ||
-                        (text.starts_with('%') && equals != std::string_view::npos);
-  return assigned ? trim(text.substr(equals + 1)) : text;
+  const std::size_t equals = outside_brackets(text).find('=');
+  if (equals == std::string_view::npos) return text;
+  const std::string_view label = trim(text.substr(0, equals));
+  const bool is_annotated =
+      starts_with_keyword(label) && label.find("::") == std::string_view::npos;
+  if (!label.starts_with('%') && !is_annotated && !is_bracketed(label) &&
+      label.find_first_of("([<\n") != std::string_view::npos)
+    return text;
+  call.two_outputs =
+      count_values(is_bracketed(label) ? label.substr(1, label.size() - 2) : label) > 1;
+  return trim(text.substr(equals + 1));
 }
 
-inline Result<Call> read_call(std::string_view pasted) {
-  const std::string cleaned = without_comments(plain_punctuation(pasted));
-  std::string_view text = without_label(trim(cleaned));
-  Call call;
-  const std::string_view label(cleaned.data(),
-                               static_cast<std::size_t>(text.data() - cleaned.data()));
-  call.two_outputs = trim(label).ends_with('=') && label.find(',') != std::string_view::npos;
+/// Reads the dotted name at the start of `text`, and returns what follows it.
+inline std::string_view read_name(std::string_view text, Call& call) {
+  call.scope.clear();
   while (true) {
     call.function = text.substr(0, name_length(text));
     text.remove_prefix(call.function.size());
     // An exported program names the overload too: torch.ops.aten.avg_pool2d.default.
-    if (text.starts_with(".default(")) text.remove_prefix(8);
+    if (text.starts_with('.') && (call.scope.ends_with("aten.") || text.starts_with(".default(")))
+      text.remove_prefix(1 + name_length(text.substr(1)));
     if (!text.starts_with('.') && !text.starts_with("::")) break;
     text.remove_prefix(text[0] == '.' ? 1 : 2);
+    call.scope.append(call.function).append(".");
   }
   if (constexpr std::string_view suffix = "_with_indices"; call.function.ends_with(suffix)) {
     call.function.resize(call.function.size() - suffix.size());
     call.two_outputs = true;
   }
+  return trim(text);
+}
+
+/// Takes the bracket at the start of `text` off it, and returns what the bracket holds.
+inline Result<std::string_view> take_bracket(std::string_view& text) {
+  const Result<std::size_t> end = closing_bracket(text);
+  POOLPROOF_TRY(end);
+  const std::string_view inside = text.substr(1, *end - 1);
+  text = trim(text.substr(*end + 1));
+  return inside;
+}
+
+/// Whether `text` only ends a statement. Generated code also frees values there: `;  x = None`.
+constexpr bool ends_statement(std::string_view text) {
+  return text.empty() || text == "," || text == ";" ||
+         (text.starts_with(';') && text.ends_with("= None") &&
+          text.find('(') == std::string_view::npos);
+}
+
+/// The call as it is written. `read_call` also unwraps one that builds or describes another.
+inline Result<Call> split_call(std::string_view pasted) {
+  const std::string code = code_of(plain_punctuation(pasted));
+  Call call;
+  std::string_view text = read_name(without_label(trim(code), call), call);
   if (call.function.empty()) {
     return invalid({"layer"}, " is ", in_quotes(trim(pasted)),
                    ", but must be a call such as avg_pool2d(kernel_size=3)");
   }
-  text = trim(text);
   if (text.empty() || starts_with_keyword(text)) {
     POOLPROOF_TRY(read_arguments(text, call));
     return call;
   }
-  const bool attributes_first = text[0] == '[' || text[0] == '<';
-  if (text[0] == '(' || attributes_first) {
-    const Result<std::size_t> end = closing_bracket(text);
-    POOLPROOF_TRY(end);
-    POOLPROOF_TRY(read_arguments(text.substr(1, *end - 1), call));
-    text = trim(text.substr(*end + 1));
-    // The node's inputs follow its attributes.
-    if (attributes_first && text.starts_with('(')) return call;
-    if (text.empty() || text == "," || text == ";") return call;
+  if (const char opener = text[0]; opener == '(' || opener == '[' || opener == '<') {
+    const Result<std::string_view> first = take_bracket(text);
+    POOLPROOF_TRY(first);
+    const bool inputs_first = opener == '(' && (text.starts_with('{') || first->starts_with("%\""));
+    if (inputs_first) {
+      call.inputs = count_values(*first);
+    } else {
+      POOLPROOF_TRY(read_arguments(*first, call));
+    }
+    if (text.starts_with(opener == '(' ? '{' : '(')) {
+      const Result<std::string_view> second = take_bracket(text);
+      POOLPROOF_TRY(second);
+      if (inputs_first || call.function == "call_function") {
+        POOLPROOF_TRY(read_arguments(*second, call));
+      } else {
+        // TorchScript goes on with the node's scope.
+        call.inputs = count_values(*second);
+        return call;
+      }
+    }
+    // A module may be applied at once: nn.AvgPool2d(3)(x). A second argument might change it.
+    if (opener == '(' && text.starts_with('(') && text.find(',') == std::string_view::npos)
+      POOLPROOF_TRY(take_bracket(text));
+    if (ends_statement(text) || text.starts_with(", scope:")) return call;
   }
   return invalid({"layer"}, " has unexpected text after ", in_quotes(call.function), ": ",
                  in_quotes(text));

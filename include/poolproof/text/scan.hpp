@@ -39,6 +39,32 @@ constexpr std::string_view trim(std::string_view text) {
   return text;
 }
 
+constexpr std::size_t name_length(std::string_view text) {
+  std::size_t length = 0;
+  while (length < text.size() && is_name_character(text[length])) ++length;
+  return length;
+}
+
+constexpr bool is_name(std::string_view text) {
+  return !text.empty() && !is_digit(text[0]) && name_length(text) == text.size();
+}
+
+inline bool is_none(std::string_view text) { return lower(text) == "none" || text == "null"; }
+
+constexpr bool is_bracketed(std::string_view text) {
+  return text.size() >= 2 && ((text.front() == '(' && text.back() == ')') ||
+                              (text.front() == '[' && text.back() == ']') ||
+                              (text.front() == '{' && text.back() == '}'));
+}
+
+/// What a Python string or bytes literal holds. Any other text comes back as it is.
+constexpr std::string_view unquoted(std::string_view text) {
+  const std::string_view literal = text.substr(text.starts_with('b') ? 1 : 0);
+  const bool has_quotes = literal.size() >= 2 && (literal[0] == '\'' || literal[0] == '"') &&
+                          literal.back() == literal[0];
+  return has_quotes ? literal.substr(1, literal.size() - 2) : text;
+}
+
 /// Undoes what web pages and word processors do to pasted code.
 inline std::string plain_punctuation(std::string_view text) {
   constexpr std::pair<std::string_view, std::string_view> replacements[] = {{"\xC2\xA0", " "},
