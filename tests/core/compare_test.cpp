@@ -84,6 +84,57 @@ TEST_CASE("a verdict is the worst difference of any cell, and its witness shows 
   CHECK(seen.size() == 5);
 }
 
+TEST_CASE("passing over the middle of a long border misses no window") {
+  std::mt19937 random(2);
+  const auto draw = [&](Index low, Index high) {
+    return low + static_cast<Index>(random()) % (high - low + 1);
+  };
+  int skipped = 0;
+  for (int i = 0; i < 3000; ++i) {
+    const Index dilation = i % 10 == 0 ? draw(1020, 1500) : draw(1, 4);
+    detail::PoolAxis a{.input = draw(1, 3000),
+                       .kernel = draw(1, 1 + 4000 / dilation),
+                       .stride = draw(1, 3),
+                       .dilation = dilation,
+                       .pad_begin = draw(0, 3000)};
+    a.limit = a.input + draw(0, 2000);
+    a.output = 1 + (a.pad_begin + a.limit) / a.stride;
+    detail::PoolAxis b = a;
+    b.limit += draw(0, 1) * draw(-2, 2);
+    b.kernel += draw(0, 3) / 3;
+    b.outside = static_cast<detail::Outside>(draw(0, 2));
+    const auto check = [&](const auto& predicate) {
+      for (const detail::Representatives all :
+           {detail::Representatives{a.output, 0}, {0, a.output}}) {
+        REQUIRE(detail::find_window(a.output, all, predicate, detail::steps_over_stretches(a, b)) ==
+                detail::find_window(a.output, all, predicate));
+      }
+    };
+    CAPTURE(i);
+    check([&](Index j) { return a.window(j).count == 0; });
+    check([&](Index j) { return a.window(j).count > 0; });
+    check([&](Index j) { return !detail::same_taps(a.window(j), b.window(j)); });
+    check([&](Index j) { return a.window(j).count != b.window(j).padded_count; });
+    check([&](Index j) { return a.window(j).padded_count != b.window(j).padded_count; });
+    skipped += detail::steps_over_stretches(a, b)(a.output / 2) > 1 ? 1 : 0;
+  }
+  CHECK(skipped > 2000);
+}
+
+TEST_CASE("the longest border takes a few hundred windows") {
+  constexpr Index pad = Index{1} << 20;
+  const detail::PoolAxis axis{.input = 4 * pad,
+                              .output = 4 * pad + 1,
+                              .kernel = 2 * pad,
+                              .pad_begin = pad,
+                              .limit = 5 * pad};
+  int visited = 0;
+  detail::find_window(
+      axis.output, detail::representatives(axis), [&](Index) { return ++visited < 0; },
+      detail::steps_over_stretches(axis, axis));
+  CHECK(visited < 500);
+}
+
 TEST_CASE("a verdict needs no tensor, however large the input") {
   constexpr Layer layer =
       torch::avg_pool2d({.kernel_size = 3, .stride = 2, .padding = 1, .ceil_mode = true});

@@ -2,7 +2,8 @@
 //
 // A sliding window that lies wholly inside the input is an affine function of its number, so two
 // such windows decide for all of them. What remains are the windows at the borders, whose count
-// depends on the padding and not on the input's size.
+// depends on the padding and not on the input's size. A long border is in turn affine in stretches,
+// and only the ends of each stretch are visited.
 #pragma once
 
 #include <poolproof/cause.hpp>
@@ -41,24 +42,64 @@ constexpr Representatives representatives(const PoolAxis& a, const PoolAxis& b) 
   return {max(of_a.head, of_b.head), max(of_a.tail, of_b.tail)};
 }
 
+/// Up to this dilation, a border's windows are taken to repeat with the dilation as their period.
+/// Beyond it, few taps lie in the padding, and each ends a stretch of its own.
+inline constexpr Index longest_period = 1024;
+
+/// How many windows lie between window i and the nearest end of its stretch: where the first or the
+/// last tap, or without a period any tap, crosses an edge of the input or of the padding.
+constexpr Index windows_to_stretch_end(const PoolAxis& axis, Index i) {
+  const Index last = axis.extent() - 1;
+  const Index spacing = max(axis.dilation > longest_period ? axis.dilation : last, 1);
+  Index windows = min(i, axis.output - 1 - i);
+  for (const Index edge : {Index{0}, axis.input, axis.limit == no_limit ? 0 : axis.limit}) {
+    const Index offset = edge - axis.start(i);
+    const Index distance = offset < 0      ? -offset
+                           : offset > last ? offset - last
+                                           : min(offset % spacing, spacing - offset % spacing);
+    windows = min(windows, distance / axis.stride);
+  }
+  return windows;
+}
+
+/// The step from window i that passes over no end of a stretch on either axis. It serves a search
+/// for an equation in the windows' fields: within a stretch, a few periods decide that.
+constexpr auto steps_over_stretches(const PoolAxis& a, const PoolAxis& b) {
+  return [&a, &b](Index i) {
+    const auto period = [](const PoolAxis& x) {
+      return x.dilation > longest_period ? 1 : x.dilation;
+    };
+    const Index margin = 4 * period(a) * (a.dilation == b.dilation ? 1 : period(b));
+    if (a.adaptive || b.adaptive || min(i, a.output - i) <= 4 * margin) return Index{1};
+    return max(min(windows_to_stretch_end(a, i), windows_to_stretch_end(b, i)) - margin, 1);
+  };
+}
+
 /// A representative window that satisfies `predicate`, the last ones tried first; or -1.
-template <class Predicate>
-constexpr Index find_window(Index outputs, Representatives which, const Predicate& predicate) {
+template <class Predicate, class Step>
+constexpr Index find_window(Index outputs, Representatives which, const Predicate& predicate,
+                            const Step& step) {
   const Index tail_begin = max(outputs - which.tail, 0);
-  for (Index i = outputs - 1; i >= tail_begin; --i) {
+  for (Index i = outputs - 1; i >= tail_begin; i -= step(i)) {
     if (predicate(i)) return i;
   }
-  for (Index i = 0; i < min(which.head, tail_begin); ++i) {
+  for (Index i = 0; i < min(which.head, tail_begin); i += step(i)) {
     if (predicate(i)) return i;
   }
   return -1;
 }
 
+template <class Predicate>
+constexpr Index find_window(Index outputs, Representatives which, const Predicate& predicate) {
+  return find_window(outputs, which, predicate, [](Index /*i*/) { return Index{1}; });
+}
+
 /// A window of this axis that holds no input, or -1.
 constexpr Index find_empty_window(const PoolAxis& axis) {
   if (axis.adaptive) return axis.input == 0 ? axis.output - 1 : -1;
-  return find_window(axis.output, representatives(axis),
-                     [&](Index i) { return axis.window(i).count == 0; });
+  return find_window(
+      axis.output, representatives(axis), [&](Index i) { return axis.window(i).count == 0; },
+      steps_over_stretches(axis, axis));
 }
 
 constexpr bool has_outputs(const PoolPlan& plan) {
@@ -114,11 +155,14 @@ constexpr bool find_other_divisor(const PoolPlan& a, const PoolPlan& b,
   if (in_a.taps() == 0) return false;
   if (!same_divisor(a, in_a, b, in_b)) return true;
   for (int x = 3 - a.rank; x < 3; ++x) {
-    const Index i = find_window(a.axis[x].output, which[x], [&](Index candidate) {
-      in_a.window[x] = a.axis[x].window(candidate);
-      in_b.window[x] = b.axis[x].window(candidate);
-      return in_a.window[x].count > 0 && !same_divisor(a, in_a, b, in_b);
-    });
+    const Index i = find_window(
+        a.axis[x].output, which[x],
+        [&](Index candidate) {
+          in_a.window[x] = a.axis[x].window(candidate);
+          in_b.window[x] = b.axis[x].window(candidate);
+          return in_a.window[x].count > 0 && !same_divisor(a, in_a, b, in_b);
+        },
+        steps_over_stretches(a.axis[x], b.axis[x]));
     if (i >= 0) {
       found.axis = x;
       found.position[x] = i;
@@ -142,12 +186,15 @@ constexpr PoolDifference find_difference(const PoolPlan& a, const PoolPlan& b) {
     const bool both_adaptive = along_a.adaptive && along_b.adaptive;
     which[x] = both_adaptive ? Representatives{1, 1} : representatives(along_a, along_b);
     Index filled = -1;
-    const Index other = find_window(along_a.output, which[x], [&](Index i) {
-      const Window window = along_a.window(i);
-      Index& first_seen = window.count == 0 ? empty[x] : filled;
-      if (first_seen < 0) first_seen = i;
-      return !same_taps(window, along_b.window(i));
-    });
+    const Index other = find_window(
+        along_a.output, which[x],
+        [&](Index i) {
+          const Window window = along_a.window(i);
+          Index& first_seen = window.count == 0 ? empty[x] : filled;
+          if (first_seen < 0) first_seen = i;
+          return !same_taps(window, along_b.window(i));
+        },
+        steps_over_stretches(along_a, along_b));
     found.position[x] = other >= 0 ? other : max(filled, 0);
     if (other >= 0) {
       found.verdict = Verdict::windows;
