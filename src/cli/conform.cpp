@@ -230,7 +230,7 @@ Command conform_command() {
                     {"--describe", "NAME",
                      "With --grade, print a description that fits the answers", &o->describe},
                     {"--list", "", "Print the names of the cases", &o->list},
-                    {"--as", "TARGET", "The convention that is claimed (default torch)", &o->as}},
+                    {"--as", "TARGET", "The baseline (default torch)", &o->as}},
       .run = [o] { return run(*o); }};
   o->targets.add_to(command);
   command.arguments.insert(
@@ -261,7 +261,7 @@ Command conform_command() {
        {"--timeout", "SECONDS", "For one case, with --isolate (default 30)", &o->suite.timeout},
        {"--known-failures", "FILE", "Cases and diagnoses that may fail, one a line",
         &o->known_failures},
-       {"--fail-open", "", "Fail on answers that the claim leaves open", &o->suite.fail_open},
+       {"--fail-open", "", "Fail on answers that the baseline leaves open", &o->suite.fail_open},
        {"--min-run", "SHARE", "Fail unless this share of cases runs, from 0 to 1",
         &o->suite.min_run},
        {"--threads", "N", "Threads for the cpu back end (default 1)", &o->threads},

@@ -15,6 +15,7 @@
 #include "cli/commands.hpp"
 #include "cli/model_commands.hpp"
 #include "support/escape.hpp"
+#include "support/interruption.hpp"
 
 namespace poolproof::cli {
 namespace {
@@ -135,6 +136,7 @@ int run(int argc, char** argv) {
 int main(int argc, char** argv) {
   // Past a limit on file size, a write then fails and is cleaned up like any other.
   std::signal(SIGXFSZ, SIG_IGN);
+  poolproof::support::defer_interruptions();
   try {
     return poolproof::cli::run(argc, argv);
   } catch (const std::bad_alloc&) {

@@ -61,6 +61,7 @@ Status write_all(const fs::path& folder, const std::vector<Case>& selection, con
 Result<Index> write_selection(const fs::path& folder, const std::vector<Case>& selection,
                               const Target& claim, const Options& options) {
   std::error_code error;
+  const support::UnfinishedOutput unfinished;
   const bool existed = is_there(folder);
   if (existed && !(fs::is_directory(folder, error) && fs::is_empty(folder, error))) {
     return file_error(ErrorKind::invalid, folder, "exists, and is not an empty folder");

@@ -11,8 +11,8 @@ foreach(description IN LISTS descriptions)
 endforeach()
 configure_file(shipped.hpp.in generated/support/shipped.hpp @ONLY)
 
-add_library(poolproof_support OBJECT budget.cpp description_file.cpp escape.cpp files.cpp npy.cpp npy_header.cpp
-                                     values.cpp)
+add_library(poolproof_support OBJECT budget.cpp description_file.cpp escape.cpp files.cpp
+                                     interruption.cpp npy.cpp npy_header.cpp values.cpp)
 target_include_directories(poolproof_support PUBLIC ${PROJECT_SOURCE_DIR}/src
                            PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)
 target_link_libraries(poolproof_support PUBLIC poolproof::headers nlohmann_json::nlohmann_json)

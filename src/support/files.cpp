@@ -1,10 +1,13 @@
 #include "support/files.hpp"
 
+#include <algorithm>
 #include <cerrno>
 #include <cstdio>
 #include <random>
 #include <system_error>
 #include <utility>
+
+#include <unistd.h>
 
 #include "support/escape.hpp"
 
@@ -25,9 +28,14 @@ std::error_code write_parts(const fs::path& path, const char* mode,
   std::FILE* file = std::fopen(path.c_str(), mode);
   if (file == nullptr) return last_error();
   std::error_code code;
-  for (const std::string_view part : parts) {
-    if (code || part.empty()) continue;
-    if (std::fwrite(part.data(), 1, part.size(), file) != part.size()) code = last_error();
+  constexpr std::size_t piece = std::size_t{1} << 24U;
+  for (std::string_view part : parts) {
+    while (!code && !part.empty()) {
+      const std::size_t size = std::min(part.size(), piece);
+      if (std::fwrite(part.data(), 1, size, file) != size) code = last_error();
+      if (is_interrupted()) code = std::make_error_code(std::errc::interrupted);
+      part.remove_prefix(size);
+    }
   }
   if (std::fclose(file) != 0 && !code) code = last_error();
   return code;
@@ -85,12 +93,17 @@ Result<StagedFile> StagedFile::write(const fs::path& path,
   std::error_code code;
   const fs::file_status status = fs::status(path, code);
   if (fs::is_directory(status)) return file_error(ErrorKind::invalid, path, "is a folder");
+  const bool is_new = status.type() == fs::file_type::not_found;
+  if (!is_new && !code && access(path.c_str(), W_OK) != 0) code = last_error();
+  if (!is_new && code) return system_error(path, "cannot be written", code);
   StagedFile staged;
   if (fs::is_other(status)) {
     code = write_parts(path, "wb", parts);
   } else {
     // A symbolic link keeps pointing at the file, and a replaced file keeps its permissions.
-    staged.path_ = fs::is_symlink(path, code) ? fs::weakly_canonical(path, code) : path;
+    staged.path_ = path;
+    while (fs::is_symlink(staged.path_, code))
+      staged.path_ = staged.path_.parent_path() / fs::read_symlink(staged.path_, code);
     staged.temporary_ = staged.path_;
     staged.temporary_.replace_filename(".poolproof-" + std::to_string(std::random_device{}()));
     code = write_parts(staged.temporary_, "wbx", parts);

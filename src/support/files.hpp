@@ -10,6 +10,8 @@
 
 #include <poolproof/result.hpp>
 
+#include "support/interruption.hpp"
+
 namespace poolproof::support {
 
 /// An error about a file: "'PATH' " followed by `problem`. A long path is shortened in the middle.
@@ -27,6 +29,7 @@ namespace poolproof::support {
 class StagedFile {
  public:
   /// Writes `parts`, one after the other, beside `path`. A device or a pipe is written at once.
+  /// A symbolic link is followed, and a read-only file is an error.
   [[nodiscard]] static Result<StagedFile> write(const std::filesystem::path& path,
                                                 std::initializer_list<std::string_view> parts);
 
@@ -42,6 +45,7 @@ class StagedFile {
  private:
   StagedFile() = default;
 
+  UnfinishedOutput unfinished_;
   std::filesystem::path path_;
   std::filesystem::path temporary_;
 };

@@ -9,8 +9,12 @@ import argparse
 import importlib
 import io
 import os
+import signal
 import sys
-from collections.abc import Sequence
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from types import FrameType
 
 import poolproof
 from poolproof.cli.output import print_error
@@ -55,22 +59,49 @@ def _parser(chosen: str | None) -> argparse.ArgumentParser:
     return parser
 
 
+@contextmanager
+def _unwinding_on_termination() -> Iterator[None]:
+    """Makes SIGTERM and SIGHUP unwind as SIGINT does, which removes unfinished files."""
+
+    def unwind(number: int, _frame: FrameType | None) -> None:
+        raise SystemExit(128 + number)
+
+    with ExitStack() as restore:
+        for number in (signal.SIGTERM, signal.SIGHUP):
+            is_ours = threading.current_thread() is threading.main_thread()
+            if is_ours and signal.getsignal(number) == signal.SIG_DFL:
+                restore.callback(signal.signal, number, signal.signal(number, unwind))
+        yield
+
+
+def _discard_output() -> None:
+    """Keeps Python from complaining again when it flushes standard output on exit."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
 def main(argv: Sequence[str] | None = None) -> int:
     """Runs the command and returns its exit status."""
     words = list(sys.argv[1:] if argv is None else argv)
+    if sys.stdout is None:
+        print_error("standard output cannot be written: it is closed")
+        return BAD_INPUT
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
-    arguments = _parser(words[0] if words else None).parse_args(words)
     try:
-        status: int = arguments.run(arguments)
+        arguments = _parser(words[0] if words else None).parse_args(words)
+        with _unwinding_on_termination():
+            status: int = arguments.run(arguments)
         sys.stdout.flush()
     except BrokenPipeError:
-        # The reader has left. Python would complain again when it flushes on exit.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        _discard_output()
         return 141
     except KeyboardInterrupt:
         return 130
     except (poolproof.Error, OSError, MemoryError) as error:
         print_error(str(error) or "there is not enough memory")
+        try:
+            sys.stdout.flush()
+        except OSError:
+            _discard_output()
         return BAD_INPUT
     return status

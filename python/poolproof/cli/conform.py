@@ -49,7 +49,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--seed", type=_integer, metavar="S", help="for --random (default 0)")
     add("--shrink", choices=["on", "off"], help="look for smaller failing cases (not in suite 1)")
     add("--known-failures", type=Path, metavar="FILE", help="cases and diagnoses that may fail")
-    add("--fail-open", action="store_true", help="fail on answers that the claim leaves open")
+    add("--fail-open", action="store_true", help="fail on answers that the baseline leaves open")
     add("--min-run", type=float, default=0, metavar="SHARE", help="the least share that must run")
     add("--timeout", type=float, default=30, metavar="SECONDS", help="for one case (default 30)")
     add("--junit", type=Path, metavar="FILE", help="also write the report as JUnit XML")

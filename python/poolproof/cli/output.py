@@ -3,13 +3,13 @@
 import contextlib
 import json
 import sys
-import tempfile
 import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
 from poolproof._error import Error
+from poolproof._files import require_write_access, staged
 from poolproof._text import printable
 
 
@@ -30,16 +30,16 @@ def print_error(message: str) -> None:
 def require_writable(option: str, path: Path) -> None:
     if path.is_dir() or not path.parent.is_dir():
         raise Error(f"{option} is '{path}', which is not a file in an existing folder")
+    require_write_access(path)
 
 
 def write_whole(path: Path, text: str) -> None:
     if path.exists() and not path.is_file():  # A device or a pipe must not be replaced.
         path.write_text(text, encoding="utf-8")
         return
-    with tempfile.TemporaryDirectory(dir=path.resolve().parent) as staging:
-        staged = Path(staging, "report")
-        staged.write_text(text, encoding="utf-8")
-        staged.replace(path.resolve())
+    with staged(path) as (temporary, commit):
+        temporary.write_text(text, encoding="utf-8")
+        commit()
 
 
 @contextlib.contextmanager

@@ -1,7 +1,7 @@
 """Writes a model so that its input is never touched and a failure leaves nothing behind."""
 
 import filecmp
-import secrets
+import itertools
 import shutil
 from contextlib import ExitStack, suppress
 from pathlib import Path
@@ -9,6 +9,7 @@ from pathlib import Path
 from onnx import ModelProto
 
 from poolproof._error import Error
+from poolproof._files import real_path, require_write_access, staged
 from poolproof.onnx._io.file import MAX_FILE_BYTES, Model
 
 
@@ -19,11 +20,13 @@ def _same_file(first: Path, second: Path) -> bool:
 def _data_to_copy(source: Model, output: Path) -> dict[Path, Path]:
     """For each external data file that the output's folder lacks, where to copy it from."""
     copies = {}
-    for location in source.external_files:
+    # A loader looks beside the name that it is given, which may be a link or the file itself.
+    folders = {real_path(f): f for f in (real_path(output).parent, output.parent)}.values()
+    for folder, location in itertools.product(folders, source.external_files):
         if source.path is None:
             raise Error("the model has external data, so give it as a path")
-        origin, copy = source.path.parent / location, output.parent / location
-        if _same_file(origin, output) or copy == output:
+        origin, copy = source.path.parent / location, folder / location
+        if _same_file(origin, output) or real_path(copy) == real_path(output):
             raise Error(f"'{output}' is the name of the model's external data; choose another")
         if not copy.exists():
             copies[copy] = origin
@@ -41,7 +44,8 @@ def check_destination(source: Model, output: Path) -> None:
         raise Error(f"'{output}' is the input, which is never overwritten; choose another name")
     if output.exists() and not output.is_file():
         raise Error(f"'{output}' exists and is not a regular file")
-    if not output.parent.is_dir():
+    require_write_access(output)
+    if not real_path(output).parent.is_dir():
         raise Error(f"'{output}' cannot be written: its folder does not exist", "system")
 
 
@@ -65,25 +69,20 @@ def save(source: Model, changed: ModelProto | None, output: Path) -> None:
             raise Error(f"'{output}' would pass 2 GiB; move the weights to external data first")
         contents[output] = proto.SerializeToString()
     try:
-        with ExitStack() as undo:
-            staged = {}
+        with ExitStack() as undo, ExitStack() as staging:
+            commits = {}
             for path, content in contents.items():
                 for folder in reversed([p for p in path.parents if not p.exists()]):
                     folder.mkdir()
                     undo.callback(_remove, folder)
-                staged[path] = path.with_name(f".poolproof-{secrets.token_hex(8)}")
-                undo.callback(_remove, staged[path])
-                if path.exists():
-                    # Before any byte is written, so that a private model is never readable.
-                    staged[path].touch()
-                    shutil.copymode(path, staged[path])
+                temporary, commits[path] = staging.enter_context(staged(path))
                 if isinstance(content, bytes):
-                    staged[path].write_bytes(content)
+                    temporary.write_bytes(content)
                 else:
-                    shutil.copyfile(content, staged[path])
+                    shutil.copyfile(content, temporary)
             # The model comes last, so an older file of its name survives any failure.
-            for path, temporary in staged.items():
-                temporary.replace(path)
+            for path, commit in commits.items():
+                commit()
                 if path != output:
                     undo.callback(_remove, path)
             undo.pop_all()
