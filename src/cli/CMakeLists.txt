@@ -15,13 +15,16 @@ endif()
 poolproof_configure(poolproof_cli QUICK_BUILD)
 # Each group's files instantiate the same inline rules, which are compiled only once this way.
 file(GLOB explain_sources explain*.cpp)
-file(GLOB run_sources run*.cpp grid.cpp layer_options.cpp operand.cpp terminal.cpp)
+file(GLOB run_sources run*.cpp grid.cpp layer_options.cpp layers_option.cpp operand.cpp
+     terminal.cpp)
 set_source_files_properties(${explain_sources} PROPERTIES UNITY_GROUP explain)
 set_source_files_properties(${run_sources} PROPERTIES UNITY_GROUP run)
 set_target_properties(poolproof_cli PROPERTIES UNITY_BUILD ${POOLPROOF_UNITY_BUILD}
                                                UNITY_BUILD_MODE GROUP)
 # CLI11 takes longer to optimise than all the commands' own code.
 set_source_files_properties(main.cpp PROPERTIES COMPILE_OPTIONS -O0)
+
+add_subdirectory(explain_only)
 
 if(POOLPROOF_INSTALL)
   install(TARGETS poolproof_cli)

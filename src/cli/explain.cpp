@@ -131,6 +131,22 @@ std::vector<Target> others_that_differ(const Question& q) {
   return others;
 }
 
+/// A node's kernel and stride fix the size that it serves, so one for both ends of a range is
+/// global or does not pool along that axis.
+std::optional<Layer> adaptive_node(const Question& q) {
+  if (!q.layer.is_adaptive()) return {};
+  const Result<Layer> least = to_onnx(q.layer, q.input.min);
+  if (!least) return {};
+  Shape largest = q.input.min;
+  for (int i = largest.size() - q.layer.spatial_rank(); i < largest.size(); ++i) {
+    largest[i] = q.input.max[i];
+    const Result<Layer> other = to_onnx(q.layer, largest);
+    if (!other || *other != *least) return {};
+    largest[i] = q.input.min[i];
+  }
+  return *least;
+}
+
 Result<Exit> run(const Options& o) {
   const Result<Question> question = read_question(o);
   POOLPROOF_TRY(question);
@@ -139,7 +155,7 @@ Result<Exit> run(const Options& o) {
   const Result<ShapeRange> output = output_on(*question, question->own);
   POOLPROOF_TRY(output);
 
-  Explanation explanation{*question, *output};
+  Explanation explanation{*question, *output, adaptive_node(*question)};
   for (const Target& target : *targets) {
     const Result<Answer> answer = answer_for(*question, target);
     if (answer) {

@@ -4,7 +4,7 @@
 #include <array>
 #include <cmath>
 
-#include <poolproof/cpu.hpp>
+#include <poolproof/reference.hpp>
 #include <poolproof/text.hpp>
 
 #include "cli/grid.hpp"
@@ -19,7 +19,7 @@ namespace {
 using Position = std::array<Index, 3>;
 
 bool is_quick(const Plan& plan) {
-  return support::byte_count(plan) <= 1 << 25 && support::tap_count(plan) <= 1 << 28;
+  return support::byte_count(plan) <= 1 << 25 && support::tap_count(plan) <= 1 << 26;
 }
 
 /// The last three entries, with `filler` for the axes that a plan of lower rank lacks.
@@ -53,11 +53,11 @@ Result<Side> compute(const Plan& plan) {
   Result<Tensor> output = Tensor::zeros(plan.output_shape(), plan.format());
   POOLPROOF_TRY(output);
   if (is_pooling(plan.operation())) {
-    POOLPROOF_TRY(cpu::pool(plan, *input, *output));
+    POOLPROOF_TRY(reference::pool(plan, *input, *output));
   } else {
     const Result<Tensor> weight = support::counting_tensor(plan.weight_shape(), dtype);
     POOLPROOF_TRY(weight);
-    POOLPROOF_TRY(cpu::conv_transpose(plan, *input, *weight, {}, *output));
+    POOLPROOF_TRY(reference::conv_transpose(plan, *input, *weight, {}, *output));
   }
   return Side{plan, right_aligned(plan.output_shape(), plan.spatial_rank(), 1), *std::move(output)};
 }

@@ -89,14 +89,18 @@ void print_json(const Explanation& explanation) {
   const Question& question = explanation.question;
   Json targets = Json::array();
   for (const Answer& answer : explanation.answers) targets.push_back(entry_for(question, answer));
-  std::cout << support::json_text({{"layer", to_string(question.layer)},
-                                   {"input", sizes_of(question.input)},
-                                   {"dtype", name(question.format.dtype)},
-                                   {"layout", name(question.format.layout)},
-                                   {"opset", question.own.opset()},
-                                   {"optimize", question.own.optimize()},
-                                   {"shape", sizes_of(explanation.output)},
-                                   {"targets", targets}})
+  std::cout << support::json_text(
+                   {{"layer", to_string(question.layer)},
+                    {"adaptive_node", explanation.adaptive_node
+                                          ? Json(to_string(*explanation.adaptive_node))
+                                          : Json()},
+                    {"input", sizes_of(question.input)},
+                    {"dtype", name(question.format.dtype)},
+                    {"layout", name(question.format.layout)},
+                    {"opset", question.own.opset()},
+                    {"optimize", question.own.optimize()},
+                    {"shape", sizes_of(explanation.output)},
+                    {"targets", targets}})
             << '\n';
 }
 

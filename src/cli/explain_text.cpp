@@ -142,6 +142,8 @@ void print_heading(const Explanation& explanation) {
   setting += ". ONNX targets: opset " + std::to_string(question.own.opset()) + ", optimiser " +
              (question.own.optimize() ? "on." : "off.");
   std::cout << styled(Style::bold, to_string(question.layer)) << '\n' << wrapped(setting);
+  if (explanation.adaptive_node)
+    std::cout << "  As one node: " << to_string(*explanation.adaptive_node) << '\n';
   if (!question.input.is_static()) return;
   const Plan& own = explanation.answers[0].comparison.expected();
   std::cout << size_formula(question.layer, own, question.own)

@@ -32,6 +32,7 @@ struct Answer {
 struct Explanation {
   Question question;
   ShapeRange output;
+  std::optional<Layer> adaptive_node;  ///< The one ONNX node that expresses an adaptive pool.
   std::vector<Answer> answers{};
   std::vector<Target> others{};  ///< Those that were not asked about, and that differ.
 };

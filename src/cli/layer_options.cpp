@@ -33,16 +33,6 @@ Result<Target> TargetOptions::applied_to(const Target& target) const {
   return producer ? set.with_producer(*producer) : set;
 }
 
-Result<std::vector<conformance::Case>> TargetOptions::read_layers(
-    const std::string& file, const std::optional<std::string>& as) const {
-  if (!as && opset != default_opset)
-    return Error::invalid({"--opset"}, " needs --as beside --layers");
-  if (!as) return conformance::read_layers(file);
-  const Result<Target> claim = target(*as);
-  POOLPROOF_TRY(claim);
-  return conformance::read_layers(file, *claim);
-}
-
 void LayerOptions::add_to(Command& command, bool takes_files) {
   const std::string file = takes_files ? "|FILE" : "";
   const std::string meaning =

@@ -44,6 +44,22 @@ class ExplainTest(CommandTest):
         text = self.call("explain", "adaptive_avg_pool2d(6)", "--input", "1x8x64x64").stdout
         self.assert_has(text, "it can give: 1 to 5, 7 to 9, 13,", "it cannot: 6, 10 to 12,")
 
+    def test_the_one_node_for_an_adaptive_pool(self):
+        def node(layer, shape):
+            return self.answer("explain", layer, "--input", shape)["adaptive_node"]
+
+        three = node("adaptive_avg_pool2d(3)", "Nx8x64x64")
+        self.assert_has(three, "AveragePool(kernel_shape=[22, 22], strides=[21, 21]")
+        text = self.call("explain", "adaptive_avg_pool2d(3)", "--input", "1x8x64x64").stdout
+        self.assert_has(text, "As one node: " + three)
+        self.assertEqual(node("adaptive_avg_pool2d(1)", "N,3,H,W"), "GlobalAveragePool()")
+        self.assertIsNone(node("adaptive_avg_pool2d(6)", "1x8x64x64"))
+        self.assertIsNone(node("adaptive_avg_pool2d(2)", "1x8x64x4..64"))
+
+    def test_the_longest_padding(self):
+        entry = self.on("onnx", "avg_pool1d(2097152, 1, 1048576, True)", "1x1x4194304")
+        self.assertEqual((entry["verdict"], entry["shape"]), ("rounding", [1, 1, 4194305]))
+
     def test_each_formula_for_a_short_conv_transpose(self):
         entry = self.on("tensorrt@5", UPSAMPLE, "1x256x16x32")
         self.assertEqual(
