@@ -18,6 +18,12 @@ nb::object numpy_dtype(DType dtype) {
   return nb::cast(dtype);
 }
 
+Error unsupported_type(std::string_view argument, std::string_view type) {
+  return Error::unsupported(
+      {argument}, " has the element type ", type,
+      ", but poolproof takes float32, float64, float16, bfloat16, int64, int8 and uint8");
+}
+
 /// NumPy has no bfloat16 of its own, so such a tensor crosses as 16-bit integers.
 nb::object from_dlpack(nb::handle tensor, std::string_view argument) {
   nb::ndarray<nb::ro> source;
@@ -26,6 +32,10 @@ nb::object from_dlpack(nb::handle tensor, std::string_view argument) {
   }
   const bool is_bfloat16 =
       source.dtype().code == static_cast<std::uint8_t>(nb::dlpack::dtype_code::Bfloat);
+  // NumPy would fail on complex halves, and on the later codes: floats of 8 bits and fewer.
+  if (source.dtype().code >= static_cast<std::uint8_t>(nb::dlpack::dtype_code::Complex) &&
+      source.dtype().code != static_cast<std::uint8_t>(nb::dlpack::dtype_code::Bool))
+    raise(unsupported_type(argument, nb::repr(tensor.attr("dtype")).c_str()));
   if (!is_bfloat16) return numpy().attr("from_dlpack")(tensor);
   if (source.ndim() > Dims::capacity) raise(Error::unsupported({argument}, " has too many axes"));
   std::size_t shape[Dims::capacity] = {};
@@ -39,18 +49,6 @@ nb::object from_dlpack(nb::handle tensor, std::string_view argument) {
   return bits.cast().attr("view")(numpy_dtype(DType::bfloat16));
 }
 
-nb::object as_numpy(nb::handle object, std::string_view argument) {
-  if (nb::isinstance(object, numpy().attr("ndarray")) || !nb::hasattr(object, "__dlpack__")) {
-    return numpy().attr("asarray")(object);
-  }
-  // A PyTorch tensor refuses DLPack while autograd tracks it, and DLPack drops a pending negation.
-  auto tensor = nb::borrow(object);
-  for (const char* method : {"detach", "resolve_neg"}) {
-    if (nb::hasattr(tensor, method)) tensor = tensor.attr(method)();
-  }
-  return from_dlpack(tensor, argument);
-}
-
 DType element_type(nb::handle array, std::string_view argument) {
   const nb::object name = array.attr("dtype").attr("type").attr("__name__");
   DType dtype{};
@@ -58,9 +56,7 @@ DType element_type(nb::handle array, std::string_view argument) {
   // On some systems long and long long are two types with one name, which is slower to get.
   const nb::object canonical = array.attr("dtype").attr("name");
   if (nb::try_cast(canonical, dtype)) return dtype;
-  raise(Error::unsupported(
-      {argument}, " has the element type ", nb::cast<std::string_view>(canonical),
-      ", but poolproof takes float32, float64, float16, bfloat16, int64, int8 and uint8"));
+  raise(unsupported_type(argument, nb::cast<std::string_view>(canonical)));
 }
 
 /// The axes from the slowest in memory to the fastest.
@@ -97,6 +93,18 @@ Layout layout_of(const Shape& shape, const Dims& strides) {
 }
 
 }  // namespace
+
+nb::object as_numpy(nb::handle object, std::string_view argument) {
+  if (nb::isinstance(object, numpy().attr("ndarray")) || !nb::hasattr(object, "__dlpack__")) {
+    return numpy().attr("asarray")(object);
+  }
+  // A PyTorch tensor refuses DLPack while autograd tracks it, and DLPack drops a pending negation.
+  auto tensor = nb::borrow(object);
+  for (const char* method : {"detach", "resolve_neg"}) {
+    if (nb::hasattr(tensor, method)) tensor = tensor.attr(method)();
+  }
+  return from_dlpack(tensor, argument);
+}
 
 Array::Array(nb::object array, Format format)
     : object_(std::move(array)), shape_(nb::cast<Shape>(object_.attr("shape"))), format_(format) {

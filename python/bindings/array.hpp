@@ -59,4 +59,7 @@ class Array {
 [[nodiscard]] bool has_adjacent_channels(nb::handle object, std::string_view argument,
                                          int spatial_rank, bool must_be_dense);
 
+/// A NumPy array of the same elements, which shares their memory if it can.
+nb::object as_numpy(nb::handle object, std::string_view argument);
+
 }  // namespace poolproof::python

@@ -1,5 +1,6 @@
 // The kernels.
 
+#include <algorithm>
 #include <optional>
 
 #include <poolproof/attributes.hpp>
@@ -42,7 +43,10 @@ Array read_optional(nb::handle object, std::string_view argument) {
 /// memory in order. `max_pool3d` adds a batch axis to a dense volume, and then looks at it.
 bool is_channels_last_after_all(const Layer& layer, const Plan& plan, nb::handle input) {
   if (!is_pooling(plan.operation()) || plan.format().layout != Layout::contiguous) return false;
-  const bool is_mean = detail::PlanAccess::pool(plan).order == detail::Order::cascade_lanes;
+  const Shape output = plan.output_shape();
+  const bool is_mean = layer.is<torch::AdaptiveAvgPool>() &&
+                       std::all_of(output.end() - plan.spatial_rank(), output.end(),
+                                   [](Index size) { return size == 1; });
   const bool is_lone_volume =
       layer.is<torch::MaxPool>() && plan.spatial_rank() == 3 && plan.input_shape().size() == 4;
   return (is_mean || is_lone_volume) &&
@@ -128,6 +132,12 @@ void bind_kernels(nb::module_& module) {
   module.def("run", run_layer, "layer"_a, "target"_a, "input"_a, "weight"_a.none(), "bias"_a.none(),
              "threads"_a.none());
   module.def("unpool", run_unpool, "layer"_a, "target"_a, "input"_a, "indices"_a);
+  module.def(
+      "as_numpy",
+      [](nb::handle object, std::string_view argument) {
+        return nb::borrow<nb::any>(as_numpy(object, argument));
+      },
+      "object"_a.none(), "argument"_a);
   module.def("instruction_set", cpu::instruction_set);
 }
 

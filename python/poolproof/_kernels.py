@@ -5,6 +5,7 @@ channels-last, is read where it lies; the output has the same layout. Unpooling 
 contiguous output. The GIL is released.
 """
 
+import math
 import operator
 import os
 from collections.abc import Sequence
@@ -44,6 +45,8 @@ def _layer(name: str, **attributes: Any) -> Layer:
     """Values are checked when the layer is planned, so only their kinds can be wrong here."""
     for flag in attributes.keys() & {"ceil_mode", "count_include_pad", "return_indices"}:
         attributes[flag] = _flag(attributes[flag], flag)
+    if getattr(attributes.get("norm_type"), "ndim", None) == 0:
+        attributes["norm_type"] = attributes["norm_type"].item()
     try:
         return Layer.from_attributes(name, attributes)
     except Error as error:
@@ -55,8 +58,32 @@ def _call(layer: Layer, input: Any, weight: Any = None, bias: Any = None) -> Any
     return outputs if len(outputs) > 1 else outputs[0]
 
 
+def _max_pool(layer: Layer, input: Any) -> Any:
+    """The kernels have no int16 or int32, whose maxima are those of the same values as int64."""
+    x = _core.as_numpy(input, "input")
+    if x.dtype.name not in ("int16", "int32"):
+        return _call(layer, x)
+    values, *indices = _core.run(layer, _TORCH, x.astype(np.int64), None, None, _threads)
+    narrow = np.maximum(values, np.iinfo(x.dtype).min).astype(x.dtype.name)
+    return (narrow, *indices) if indices else narrow
+
+
+def _adaptive_avg_pool(rank: int, input: Any, output_size: OutputSize) -> Array:
+    """PyTorch takes an average to one cell as a mean, whatever axes come before the pooled ones."""
+    layer = _layer(f"adaptive_avg_pool{rank}d", output_size=_output_size(output_size, rank))
+    x = _core.as_numpy(input, "input")
+    if x.ndim == rank or x.ndim > rank + 2:
+        leading = x.shape[:-rank]
+        planes = x.reshape(math.prod(leading), *x.shape[-rank:])
+        pooled = _call(layer, planes)
+        if pooled.shape[1:] == (1,) * rank:
+            return np.reshape(pooled, leading + (1,) * rank)
+    output: Array = _call(layer, x)
+    return output
+
+
 def _flag(value: Any, name: str) -> bool:
-    if not isinstance(value, int | np.bool_):
+    if not isinstance(value, int | np.bool_) and (value is not None or name != "return_indices"):
         raise TypeError(f"{name} must be a bool, not {type(value).__name__}")
     return bool(value)
 
@@ -176,7 +203,7 @@ def max_pool2d(
         ceil_mode=ceil_mode,
         return_indices=return_indices,
     )
-    return _call(layer, input)
+    return _max_pool(layer, input)
 
 
 def max_pool3d(
@@ -198,7 +225,7 @@ def max_pool3d(
         ceil_mode=ceil_mode,
         return_indices=return_indices,
     )
-    return _call(layer, input)
+    return _max_pool(layer, input)
 
 
 def adaptive_avg_pool1d(input: Any, output_size: OutputSize) -> Array:
@@ -210,16 +237,12 @@ def adaptive_avg_pool1d(input: Any, output_size: OutputSize) -> Array:
 
 def adaptive_avg_pool2d(input: Any, output_size: OutputSize) -> Array:
     """Adaptive average pooling over two axes, with PyTorch's bits."""
-    layer = _layer("adaptive_avg_pool2d", output_size=_output_size(output_size, 2))
-    output: Array = _call(layer, input)
-    return output
+    return _adaptive_avg_pool(2, input, output_size)
 
 
 def adaptive_avg_pool3d(input: Any, output_size: OutputSize) -> Array:
     """Adaptive average pooling over three axes, with PyTorch's bits."""
-    layer = _layer("adaptive_avg_pool3d", output_size=_output_size(output_size, 3))
-    output: Array = _call(layer, input)
-    return output
+    return _adaptive_avg_pool(3, input, output_size)
 
 
 def adaptive_max_pool1d(input: Any, output_size: OutputSize, return_indices: bool = False) -> Any:

@@ -68,6 +68,65 @@ def test_pooling_has_the_same_bits_and_refusals(family, rank):
     assert compared > 40
 
 
+@pytest.mark.parametrize("axes", range(1, 8))
+@pytest.mark.parametrize("rank", [1, 2, 3])
+def test_adaptive_averages_take_the_ranks_that_pytorch_takes(rank, axes):
+    name = f"adaptive_avg_pool{rank}d"
+    torch.manual_seed(axes)
+    x = torch.randn((2, 3, 1, 2, 5, 7, 9)[-axes:])
+    for size in (1, 2):
+        try:
+            expected = getattr(torch.nn.functional, name)(x, size)
+        except (RuntimeError, ValueError, IndexError):
+            with pytest.raises(poolproof.Error):
+                getattr(poolproof, name)(x, size)
+        else:
+            assert bits(getattr(poolproof, name)(x, size)) == bits(expected)
+
+
+@pytest.mark.parametrize("dtype", [torch.int16, torch.int32])
+@pytest.mark.parametrize("rank", [2, 3])
+def test_maxima_of_the_middle_integer_types(rank, dtype):
+    name, rng, compared = f"max_pool{rank}d", random.Random(rank), 0
+    for _ in range(100):
+        x = draw_input(rng, rank, 3, dtype)
+        # In a channels-last volume, PyTorch misplaces a maximum that is the lowest value.
+        x[x == 0] = torch.iinfo(dtype).min + (rank == 3 and not x.is_contiguous())
+        arguments = draw_arguments(rng, "max_pool", rank)
+        try:
+            expected = getattr(torch.nn.functional, name)(x, *arguments)
+        except RuntimeError:
+            continue
+        assert bits(getattr(poolproof, name)(x, *arguments)) == bits(expected), arguments
+        compared += 1
+    assert compared > 20
+
+
+@pytest.mark.parametrize(
+    ("name", "arguments"),
+    [
+        ("avg_pool2d", {"kernel_size": torch.tensor(2), "stride": ()}),
+        ("avg_pool2d", {"kernel_size": [torch.tensor(2), np.int32(3)]}),
+        ("avg_pool2d", {"kernel_size": 2, "divisor_override": torch.tensor(3)}),
+        ("max_pool2d", {"kernel_size": torch.Size([2, 2]), "return_indices": None}),
+        ("max_pool2d", {"kernel_size": 2, "return_indices": 1}),
+        ("lp_pool2d", {"norm_type": torch.tensor(1.0), "kernel_size": 2}),
+    ],
+)
+def test_arguments_in_the_kinds_that_pytorch_takes(name, arguments):
+    x = torch.arange(72.0).reshape(1, 2, 6, 6)
+    expected = getattr(torch.nn.functional, name)(x, **arguments)
+    assert bits(getattr(poolproof, name)(x, **arguments)) == bits(expected)
+
+
+@pytest.mark.parametrize("name", ["float8_e4m3fn", "float8_e5m2", "complex64", "complex32", "bool"])
+def test_a_tensor_of_another_type_is_an_error_that_names_it(name):
+    x = torch.empty(1, 1, 2, 2, dtype=getattr(torch, name))
+    for call in (lambda: poolproof.avg_pool2d(x, 2), lambda: poolproof.diff(x, x)):
+        with pytest.raises(poolproof.Error, match=name):
+            call()
+
+
 @pytest.mark.parametrize("rank", [1, 2, 3])
 def test_conv_transpose_is_equal_up_to_rounding(rank):
     name, rng = f"conv_transpose{rank}d", random.Random(rank)
