@@ -32,9 +32,11 @@ nanobind_add_stub(
   DEPENDS poolproof_extension)
 
 if(SKBUILD)
+  set_target_properties(poolproof_extension PROPERTIES INSTALL_RPATH "$ORIGIN")
   install(TARGETS poolproof_extension LIBRARY DESTINATION poolproof COMPONENT wheel)
   install(FILES ${package}/_core.pyi DESTINATION poolproof COMPONENT wheel)
   if(TARGET poolproof_cli)
+    set_target_properties(poolproof_cli PROPERTIES INSTALL_RPATH "$ORIGIN/../lib/poolproof")
     install(TARGETS poolproof_cli RUNTIME DESTINATION ${SKBUILD_SCRIPTS_DIR} COMPONENT wheel)
   endif()
   return()

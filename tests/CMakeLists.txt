@@ -61,6 +61,9 @@ add_subdirectory(protobuf)
 add_subdirectory(stable)
 add_subdirectory(cli)
 
+add_test(NAME pinned COMMAND ${CMAKE_COMMAND} -P ${CMAKE_CURRENT_SOURCE_DIR}/pinned.cmake)
+set_tests_properties(pinned PROPERTIES LABELS build)
+
 if(POOLPROOF_INSTALL AND POOLPROOF_BUILD_CLI AND NOT CMAKE_CROSSCOMPILING)
   # A fetched Eigen is not installed, so the consumer is told where it is.
   add_test(

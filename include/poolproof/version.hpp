@@ -9,7 +9,7 @@
 namespace poolproof {
 
 /// The release, as "major.minor.patch".
-inline constexpr std::string_view library_version = "0.1.0";
+inline constexpr std::string_view library_version = "0.2.0";
 
 }  // namespace poolproof
 

@@ -1,4 +1,8 @@
 poolproof_require(hwy)
+if(SKBUILD AND PROJECT_IS_TOP_LEVEL)
+  include(${PROJECT_SOURCE_DIR}/cmake/Wheel.cmake)
+  poolproof_bundle_highway()
+endif()
 find_package(Threads REQUIRED)
 
 add_library(

@@ -1,10 +1,12 @@
-"""The package works outside the checkout, installed from a git URL and from a wheel.
+"""The package works outside the checkout, installed from a git URL, a wheel and an sdist.
 
-pip builds one wheel for both. It builds with this environment's tools and in the folder that
-scripts/test uses, so that ccache has the objects; POOLPROOF_ISOLATED_BUILD=1 builds as a user does.
+pip builds with this environment's tools and in the folder that scripts/test uses, so that ccache
+has the objects; POOLPROOF_ISOLATED_BUILD=1 builds as a user does.
 """
 
+import importlib.metadata
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -64,17 +66,29 @@ def work(tmp_path_factory):
     return tmp_path_factory.mktemp("install")
 
 
-@pytest.fixture(scope="module")
-def from_git(work):
-    environment, url = work / "from git", repository_of_the_working_tree(work / "source")
+def build_and_install(environment, source, work, *words):
     venv.create(environment, symlinks=True)
     isolated = os.environ.get("POOLPROOF_ISOLATED_BUILD") == "1"
     settings = [] if isolated else settings_of_the_main_build(environment)
-    (work / "tmp").mkdir()
+    (work / "tmp").mkdir(exist_ok=True)
     variables = {"TMPDIR": str(work / "tmp"), "CCACHE_BASEDIR": str(work)}
-    pip_install(environment, "--cache-dir", work / "cache", *settings, url, **variables)
+    pip_install(environment, *words, *settings, source, **variables)
+    return environment
+
+
+@pytest.fixture(scope="module")
+def from_git(work):
+    url = repository_of_the_working_tree(work / "source")
+    environment = build_and_install(work / "from git", url, work, "--cache-dir", work / "cache")
     shutil.rmtree(work / "source")
     return environment
+
+
+@pytest.fixture(scope="module")
+def from_sdist(work):
+    call(sys.executable, "-m", "build", "--sdist", "--no-isolation", "-o", work, folder=ROOT)
+    (sdist,) = work.glob("poolproof-*.tar.gz")
+    return build_and_install(work / "from sdist", sdist, work)
 
 
 @pytest.fixture(scope="module")
@@ -91,7 +105,7 @@ def from_wheel(wheel, work):
     return work / "from wheel"
 
 
-@pytest.mark.parametrize("source", ["from_git", "from_wheel"])
+@pytest.mark.parametrize("source", ["from_git", "from_wheel", "from_sdist"])
 def test_both_commands_and_the_package_work(source, request, tmp_path):
     scripts = request.getfixturevalue(source) / "bin"
     layer = "avg_pool2d(3, 2, 1, ceil_mode=True)"
@@ -117,5 +131,23 @@ def test_the_wheel_has_every_module_and_its_types_and_no_more(wheel):
     names = set(zipfile.ZipFile(wheel).namelist())
     sources = (ROOT / "python/poolproof").rglob("*.py")
     assert {str(path.relative_to(ROOT / "python")) for path in sources} <= names
+    styles = (ROOT / "python/poolproof").rglob("*.css")
+    assert {str(path.relative_to(ROOT / "python")) for path in styles} <= names
     assert {"poolproof/py.typed", "poolproof/_core.pyi"} <= names
     assert not [name for name in names if name.endswith((".hpp", ".a", ".cmake", ".pyc"))]
+
+
+def test_the_wheel_loads_nothing_from_the_system_but_its_c_and_cxx_libraries(from_wheel):
+    (extension,) = from_wheel.glob("lib/python*/site-packages/poolproof/_core*.so")
+    for binary in (extension, from_wheel / "bin/poolproof"):
+        found = re.findall(r"(\S+) => (.*)", call("ldd", binary, folder=from_wheel))
+        outside = {name.split(".so")[0] for name, path in found if str(from_wheel) not in path}
+        assert "libc" in outside
+        assert outside <= {"libc", "libm", "libpthread", "libdl", "libgcc_s", "libstdc++"}
+
+
+def test_the_metadata_has_the_readme(from_wheel):
+    (folder,) = from_wheel.glob("lib/python*/site-packages/poolproof-*.dist-info")
+    metadata = importlib.metadata.Distribution.at(folder).metadata
+    assert metadata["Description-Content-Type"] == "text/markdown"
+    assert metadata["Description"].strip() == (ROOT / "README.md").read_text().strip()

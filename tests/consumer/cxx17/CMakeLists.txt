@@ -5,7 +5,7 @@ enable_testing()
 set(CMAKE_CXX_STANDARD 17)
 set(CMAKE_CXX_EXTENSIONS OFF)
 
-find_package(poolproof REQUIRED)
+find_package(poolproof 0.2 REQUIRED)
 
 # If the package raised the standard, this line would fail.
 file(WRITE ${PROJECT_BINARY_DIR}/converter.cpp "static_assert(__cplusplus == 201703L);\n"

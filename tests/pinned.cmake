@@ -1,0 +1,25 @@
+# A dependency that is not installed is fetched only with its SHA-256. The download is mocked.
+cmake_minimum_required(VERSION 3.22...3.31)
+include(${CMAKE_CURRENT_LIST_DIR}/../cmake/Dependencies.cmake)
+
+function(FetchContent_Declare name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "URL;URL_HASH" "")
+  string(LENGTH "${arg_URL_HASH}" length)
+  if(NOT arg_URL MATCHES "^https://" OR NOT arg_URL_HASH MATCHES "^SHA256=[0-9a-f]+$" OR NOT length EQUAL 71)
+    message(FATAL_ERROR "${name} is not pinned by a SHA-256: ${ARGN}")
+  endif()
+  set_property(GLOBAL APPEND PROPERTY pinned ${name})
+endfunction()
+foreach(command IN ITEMS find_package FetchContent_MakeAvailable FetchContent_GetProperties
+                         add_library set_target_properties _poolproof_header_target)
+  function(${command})
+  endfunction()
+endforeach()
+
+foreach(dependency IN ITEMS Eigen3 hwy nlohmann_json CLI11 Catch2 benchmark)
+  poolproof_require(${dependency})
+endforeach()
+get_property(pinned GLOBAL PROPERTY pinned)
+if(NOT pinned STREQUAL "eigen;highway;json;cli11;catch2;benchmark")
+  message(FATAL_ERROR "only these were fetched: ${pinned}")
+endif()
