@@ -14,6 +14,7 @@
 #include <vector>
 
 #include <poolproof/attributes.hpp>
+#include <poolproof/core/checks.hpp>
 #include <poolproof/onnx_types.hpp>
 #include <poolproof/rewrite_types.hpp>
 

@@ -45,8 +45,8 @@ def _layer(name: str, **attributes: Any) -> Layer:
     """Values are checked when the layer is planned, so only their kinds can be wrong here."""
     for flag in attributes.keys() & {"ceil_mode", "count_include_pad", "return_indices"}:
         attributes[flag] = _flag(attributes[flag], flag)
-    if getattr(attributes.get("norm_type"), "ndim", None) == 0:
-        attributes["norm_type"] = attributes["norm_type"].item()
+    # PyTorch takes tensors for numbers and sizes.
+    attributes = {k: v.tolist() if hasattr(v, "tolist") else v for k, v in attributes.items()}
     try:
         return Layer.from_attributes(name, attributes)
     except Error as error:
@@ -181,7 +181,7 @@ def max_pool1d(
         ceil_mode=ceil_mode,
         return_indices=return_indices,
     )
-    return _call(layer, input)
+    return _max_pool(layer, input) if return_indices else _call(layer, input)
 
 
 def max_pool2d(

@@ -4,6 +4,8 @@
 #include <poolproof/parse.hpp>
 #include <poolproof/text.hpp>
 
+#include "cli/terminal.hpp"
+
 namespace poolproof::cli {
 
 void TargetOptions::add_to(Command& command) {
@@ -47,6 +49,9 @@ void LayerOptions::add_to(Command& command, bool takes_files) {
 }
 
 Result<Layer> LayerOptions::read_layer() const {
+  if (const Result<detail::Call> call = detail::read_call(layer);
+      call && !detail::caveat_of(*call).empty())
+    warn(detail::caveat_of(*call));
   if (!weight) return parse_layer(layer);
   const Result<Shape> shape = parse_shape(*weight);
   if (!shape) return Error::invalid({"weight"}, ": ", shape.error().message());

@@ -56,6 +56,14 @@ class ExplainTest(CommandTest):
         self.assertIsNone(node("adaptive_avg_pool2d(6)", "1x8x64x64"))
         self.assertIsNone(node("adaptive_avg_pool2d(2)", "1x8x64x4..64"))
 
+    def test_a_warning_says_what_the_text_does_not(self):
+        def warning(layer):
+            return self.call("explain", layer, "--input", "1x1x4x4").stderr
+
+        self.assert_has(warning("(a): AvgPool2d(kernel_size=3)"), "does not show ceil_mode")
+        self.assert_has(warning("F.max_pool2d(F.pad(x, (1, 1)), 2)"), "only the outermost layer")
+        self.assertEqual(warning("F.max_pool2d(padded, 2)"), "")
+
     def test_the_longest_padding(self):
         entry = self.on("onnx", "avg_pool1d(2097152, 1, 1048576, True)", "1x1x4194304")
         self.assertEqual((entry["verdict"], entry["shape"]), ("rounding", [1, 1, 4194305]))

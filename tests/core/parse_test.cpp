@@ -27,6 +27,7 @@ TEST_CASE("a PyTorch layer reads the same however it was pasted") {
       "  (pool.0): AvgPool2d(kernel_size=3, stride=2, padding=1, ceil_mode=True)\r\n",
       "self.pool = nn.AvgPool2d(\n\tkernel_size = 3,  # the stem's, "
       "(3)\n\tstride=2,\n\tpadding=1,\n\tceil_mode=True,\n),",
+      "(0-2): 3 x AvgPool2d(kernel_size=3, stride=2, padding=1, ceil_mode=True)",
       "return F.avg_pool2d(x, 3, 2, 1, ceil_mode=True)",
       "torch.ops.aten.avg_pool2d.default(x, [3], [2], [1], True)",
       ">>> m = nn.AvgPool2d(3, 2, 1, True)", "self.pool: nn.Module = nn.AvgPool2d(3, 2, 1, True)",
@@ -61,6 +62,10 @@ TEST_CASE("an ONNX node reads the same however it was pasted") {
       "0 |  # node_0\n  %\"y\"<FLOAT,[1,2,5,5]> \xE2\xAC\x85\xEF\xB8\x8F ::MaxPool(%\"x\") "
       "{auto_pad='SAME_UPPER', strides=(2, 2), kernel_shape=(3, 3)}",
       "[node_0] y = MaxPool <auto_pad = 'SAME_UPPER', kernel_shape = [3, 3], strides = [2, 2]> (x)",
+      "input: 'x'\noutput: 'y'\nname: 'a'\nop_type: 'MaxPool'\nattribute {\n  name: 'auto_pad'\n"
+      "  s: 'SAME_UPPER'\n  type: STRING\n}\nattribute {\n  name: 'kernel_shape'\n  ints: 3\n"
+      "  ints: 3\n}\nattribute {\n  name: 'strides'\n  ints: 2\n  ints: 2\n}\n"
+      "metadata_props {\n  key: 'k'\n  value: 'v'\n}\n",
       "MaxPool\nauto_pad: SAME_UPPER\nkernel_shape: 3, 3\nstrides: 2, 2",
       "op.MaxPool(x, kernel_shape=(3, 3), strides=(2, 2), auto_pad=b'SAME_UPPER')",
       "MaxPool(kernel_shape=[3, 3], strides=[2, 2], auto_pad=\xE2\x80\x9CSAME_UPPER\xE2\x80\x9D)");
@@ -143,6 +148,12 @@ TEST_CASE("a layer that cannot be read says why") {
       {"make_node('MaxPool', ['x'], ['y'], domain='my.ops')", "only in ONNX's own domain"},
       {"make_node('MaxUnpool', ['x', 'i', 's'], ['y'], kernel_shape=[2])", "third input"},
       {"avg_pool2d(3); max_pool2d(2)", "unexpected text"},
+      {"%1 = MaxPool[kernel_shape=[2]](%0), scope: A\n%2 = Relu(%1)", "unexpected text"},
+      {"op_type: 'MaxPool'\nop_type: 'AveragePool'", "several nodes"},
+      {"getitem = max_pool2d_with_indices[1]", "picks an output"},
+      {"paddle.nn.functional.avg_pool2d(x, 3, 2, 1)", "is from 'paddle'"},
+      {"torch.ao.nn.quantized.functional.avg_pool2d(x, 3)", "is from 'quantized'"},
+      {"y = com.microsoft.nchwc.MaxPool <kernel_shape=[2]> (x)", "only in ONNX's own domain"},
       {"", "must be a call"},
       {"avg_pool2d" + std::string(100, '('), "deeper than 32"},
       {std::string(20000, 'a'), "the limit is 16384"},
@@ -153,7 +164,9 @@ TEST_CASE("a layer that cannot be read says why") {
 TEST_CASE("shapes read the same however they were pasted") {
   const std::string text =
       GENERATE(as<std::string>{}, "1x3x32x8", "1,3,32,8", "(1, 3, 32, 8)", "[1, 3, 32, 8,]",
-               "torch.Size([1, 3, 32, 8])", "tensor: float32[1,3,32,8]",
+               "torch.Size([1, 3, 32, 8])", "tensor: float32[1,3,32,8]", "<FLOAT,[1,3,32,8]>",
+               "input:1x3x32x8", "torch.randn(1, 3, 32, 8)",
+               "Float(1, 3, 32, 8, strides=[768, 256, 8, 1], device=cpu)",
                "1\xC3\x97"
                "3 X 32 x 8",
                " 1 3 32 8\r\n");
@@ -165,8 +178,9 @@ TEST_CASE("unknown sizes are ranges") {
   CHECK(*parse_shape_range("?x3x32..512") == ShapeRange{{1, 3, 32}, {max_dynamic_extent, 3, 512}});
   CHECK(to_string(*parse_shape_range("(None, 3, 32..512)")) == "?x3x32..512");
   CHECK(to_string(*parse_shape_range("float32[batch,3,max_len]")) == "?x3x?");
-  const char* bad = GENERATE("", "1x3xfoo", "float16[1,3,8]", "1xx3", "1x-3", "1x3.5", "9..2",
-                             "1x1x1x1x1x1x1x1x1", "1x99999999999999999999");
+  const char* bad =
+      GENERATE("", "1x3xfoo", "float16[1,3,8]", "float16 3 8 8", "<INT8,[1,3]>", "1xx3", "1x-3",
+               "1x3.5", "9..2", "1x1x1x1x1x1x1x1x1", "1x99999999999999999999");
   CHECK_FALSE(parse_shape_range(bad).ok());
   CHECK_FALSE(parse_shape("1x?").ok());
 }

@@ -100,6 +100,9 @@ def test_maxima_of_the_middle_integer_types(rank, dtype):
         assert bits(getattr(poolproof, name)(x, *arguments)) == bits(expected), arguments
         compared += 1
     assert compared > 20
+    row = torch.arange(12, dtype=dtype).reshape(2, 6)
+    expected = torch.nn.functional.max_pool1d(row, 2, return_indices=True)
+    assert bits(poolproof.max_pool1d(row, 2, return_indices=True)) == bits(expected)
 
 
 @pytest.mark.parametrize(
@@ -110,6 +113,7 @@ def test_maxima_of_the_middle_integer_types(rank, dtype):
         ("avg_pool2d", {"kernel_size": 2, "divisor_override": torch.tensor(3)}),
         ("max_pool2d", {"kernel_size": torch.Size([2, 2]), "return_indices": None}),
         ("max_pool2d", {"kernel_size": 2, "return_indices": 1}),
+        ("adaptive_avg_pool2d", {"output_size": torch.tensor([2, 3])}),
         ("lp_pool2d", {"norm_type": torch.tensor(1.0), "kernel_size": 2}),
     ],
 )

@@ -44,6 +44,7 @@ def test_onnx_ir_and_the_onnx_printer():
     program = torch.onnx.export(MODULE, (X,), dynamo=True, verbose=False)
     expected = layers_of(program.model_proto)
     assert layers_in(program.model, r"::\w+Pool\(") == expected
+    assert [poolproof.Layer(str(node)) for node in program.model_proto.graph.node] == expected
     assert layers_in(onnx.printer.to_text(program.model_proto.graph), r"Pool <") == expected
 
 

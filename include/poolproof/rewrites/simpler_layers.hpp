@@ -10,8 +10,9 @@
 
 namespace poolproof::detail::rewrites {
 
-inline Result<Rewrite> solve(const Layer& layer, const ShapeRange& input, const Targets& targets,
-                             const RewriteOptions& options);
+/// The catalogue defines it, and uses these rewrites in turn.
+Result<Rewrite> solve(const Layer& layer, const ShapeRange& input, const Targets& targets,
+                      const RewriteOptions& options);
 
 /// The pool on two of its spatial axes. -1 stands for a new axis that it leaves as it is.
 inline Result<Layer> on_axes(const Layer& layer, int rank, int first, int second) {

@@ -32,6 +32,45 @@ constexpr std::string_view unbracketed(std::string_view text) {
   return is_bracketed(text) ? text.substr(1, text.size() - 2) : text;
 }
 
+inline Status check_domain(std::string_view domain, std::string_view op_type) {
+  if (domain.empty() || domain == "ai.onnx" || op_type.starts_with("QLinear")) return {};
+  return unsupported({"domain"}, " is ", in_quotes(domain), ", but poolproof knows ",
+                     in_quotes(op_type), " only in ONNX's own domain");
+}
+
+/// A NodeProto as `print(node)` shows it, a field a line, as the call that makes it.
+inline Result<Call> read_node_proto(std::string_view text) {
+  Call call{.scope = {}, .function = "make_node", .arguments = {{"inputs", ""}, {"outputs", ""}}};
+  const std::string code = code_of(plain_punctuation(text));
+  int depth = 0;
+  for (const std::string_view line : split_at(code, "\n")) {
+    const std::string_view key = line.substr(0, name_length(line));
+    const std::string_view value = trim(line.substr(std::min(key.size() + 1, line.size())));
+    const auto extend = [&](Argument& list) {
+      list.value.append(list.value.empty() ? "" : ",").append(value);
+    };
+    if (line.ends_with('{') && key != "node") {
+      depth += 1;
+      if (depth == 1 && key != "attribute") depth += 1;  // Its fields are passed over.
+    } else if (line == "}") {
+      depth = 0;
+    } else if (depth == 0 && (key == "input" || key == "output")) {
+      extend(call.arguments[key == "input" ? 0 : 1]);
+    } else if (depth == 0 && (key == "op_type" || key == "domain")) {
+      if (call.find(key) != nullptr) return invalid({"layer"}, " has several nodes; give one");
+      call.arguments.push_back({std::string(key), std::string(value)});
+    } else if (depth == 1 && key == "name") {
+      call.arguments.push_back({std::string(unquoted(value)), ""});
+    } else if (depth == 1 && (key == "i" || key == "ints" || key == "f" || key == "s")) {
+      extend(call.arguments.back());
+    } else if (depth < 2 && !line.empty() && key != "type" && key != "name" && key != "node" &&
+               key != "doc_string") {
+      return invalid({"layer"}, " has the unexpected line ", in_quotes(line));
+    }
+  }
+  return call;
+}
+
 /// `onnx.helper.make_node(op_type, inputs, outputs, name, doc_string, domain, **attributes)`.
 inline Status unwrap_make_node(Call& call) {
   name_arguments(call, {"op_type", "inputs", "outputs", "name", "doc_string", "domain"});
@@ -39,11 +78,8 @@ inline Status unwrap_make_node(Call& call) {
   if (call.function.empty()) return invalid({"op_type"}, " is missing");
   call.inputs = count_values(unbracketed(take_argument(call, "inputs")));
   call.two_outputs = count_values(unbracketed(take_argument(call, "outputs"))) > 1;
-  call.scope = take_argument(call, "domain");
-  if (!call.scope.empty() && call.scope != "ai.onnx" && !call.function.starts_with("QLinear")) {
-    return unsupported({"domain"}, " is ", in_quotes(call.scope), ", but poolproof knows ",
-                       in_quotes(call.function), " only in ONNX's own domain");
-  }
+  call.scope.clear();
+  POOLPROOF_TRY(check_domain(take_argument(call, "domain"), call.function));
   take_argument(call, "name");
   take_argument(call, "doc_string");
   return {};
@@ -77,6 +113,7 @@ inline void unwrap_convolution(Call& call) {
 /// ATen's operators, where they are not the functions of the same name.
 inline Status unwrap_aten(Call& call) {
   if (call.function.starts_with("_adaptive")) call.function.erase(0, 1);
+  if (call.function.starts_with("adaptive_max")) call.two_outputs = true;
   if (call.function == "convolution") unwrap_convolution(call);
   if (!call.function.starts_with("max_unpool")) return {};
   return unsupported({"layer"}, " is ATen's ", in_quotes(call.function),
@@ -108,13 +145,42 @@ inline Status refuse_keras(const Call& call) {
                  "auto_pad='VALID' for 'valid', on an input in N, C, spatial order");
 }
 
+/// Other libraries give their layers PyTorch's or ONNX's names, with other defaults or rules.
+inline Status refuse_other_libraries(const Call& call) {
+  if (call.scope.starts_with("com."))
+    return check_domain(std::string_view(call.scope).substr(0, call.scope.size() - 1),
+                        call.function);
+  for (const std::string_view library : {"paddle", "mindspore", "ms", "relax", "relay", "flax",
+                                         "jax", "mlx", "mxnet", "gluon", "quantized"}) {
+    if (!call.is_in(library)) continue;
+    return unsupported({"layer"}, " is from ", in_quotes(library),
+                       ", whose rules poolproof does not know; give the ONNX node that it exports");
+  }
+  return {};
+}
+
+/// What the text of a layer leaves unsaid or unread, as a sentence; or nothing.
+inline std::string_view caveat_of(const Call& call) {
+  if (call.is_printed_module && call.function.starts_with("AvgPool") &&
+      call.find("ceil_mode") == nullptr)
+    return "print(model) does not show ceil_mode or count_include_pad; add them if the module sets "
+           "them";
+  const std::string input = call.arguments.empty() ? "" : lower(call.arguments[0].value);
+  const std::string_view calls = std::string_view(input).substr(0, input.rfind('(') + 1);
+  if (calls.find("pool") == std::string_view::npos && calls.find("pad") == std::string_view::npos)
+    return {};
+  return "only the outermost layer is read, not the pool or pad in its input";
+}
+
 inline Result<Call> read_call(std::string_view pasted) {
-  Result<Call> call = split_call(pasted);
+  const bool is_proto = pasted.find("op_type: ") != std::string_view::npos;
+  Result<Call> call = is_proto ? read_node_proto(pasted) : split_call(pasted);
   POOLPROOF_TRY(call);
   if (call->function == "make_node") POOLPROOF_TRY(unwrap_make_node(*call));
   if (call->function == "call_function") POOLPROOF_TRY(unwrap_fx_node(*call));
   if (call->is_in("aten")) POOLPROOF_TRY(unwrap_aten(*call));
   take_argument(*call, "onnx_name");  // TorchScript prints a node's name among its attributes.
+  POOLPROOF_TRY(refuse_other_libraries(*call));
   POOLPROOF_TRY(refuse_keras(*call));
   if (call->function == "MaxUnpool" && call->inputs > 2 && call->find("output_shape") == nullptr) {
     return invalid({"output_shape"},

@@ -27,8 +27,9 @@ struct Call {
   std::string scope;     ///< The prefixes, each with a dot after it: `torch.nn.`.
   std::string function;  ///< Without them.
   std::vector<Argument> arguments;
-  bool two_outputs = false;  ///< Written `y, indices = ...`, or named `..._with_indices`.
-  Index inputs = 0;          ///< How many an ONNX node lists apart from its attributes.
+  bool two_outputs = false;        ///< Written `y, indices = ...`, or named `..._with_indices`.
+  Index inputs = 0;                ///< How many an ONNX node lists apart from its attributes.
+  bool is_printed_module = false;  ///< Labelled as by `print(model)`.
 
   [[nodiscard]] const Argument* find(std::string_view keyword) const {
     const auto found = std::ranges::find(arguments, keyword, &Argument::keyword);
@@ -175,7 +176,13 @@ inline std::string_view without_label(std::string_view text, Call& call) {
     text = trim(text.substr(end + 1));
   const std::size_t label_end = text.find("):");
   if (text.starts_with('(') && label_end != std::string_view::npos) {
-    return trim(text.substr(label_end + 2));
+    text = trim(text.substr(label_end + 2));
+    call.is_printed_module = true;
+    // A list of equal modules is printed once, as `3 x Module(...)`.
+    const std::size_t times = text.find(" x ");
+    const bool repeats =
+        times != std::string_view::npos && looks_like_integer(text.substr(0, times));
+    return repeats ? trim(text.substr(times + 3)) : text;
   }
   if (text.starts_with("return ")) return trim(text.substr(6));
   const std::size_t equals = outside_brackets(text).find('=');
@@ -255,15 +262,18 @@ inline Result<Call> split_call(std::string_view pasted) {
       if (inputs_first || call.function == "call_function") {
         POOLPROOF_TRY(read_arguments(*second, call));
       } else {
-        // TorchScript goes on with the node's scope.
         call.inputs = count_values(*second);
-        return call;
+        // A printer may go on with a type or a scope, but the next line is another node.
+        if (text.find('\n') == std::string_view::npos) return call;
       }
+    } else if (opener == '[' && looks_like_integer(trim(*first))) {
+      return invalid({"layer"}, " picks an output of ", in_quotes(call.function),
+                     "; give the line that calls it");
     }
     // A module may be applied at once: nn.AvgPool2d(3)(x). A second argument might change it.
     if (opener == '(' && text.starts_with('(') && text.find(',') == std::string_view::npos)
       POOLPROOF_TRY(take_bracket(text));
-    if (ends_statement(text) || text.starts_with(", scope:")) return call;
+    if (ends_statement(text)) return call;
   }
   return invalid({"layer"}, " has unexpected text after ", in_quotes(call.function), ": ",
                  in_quotes(text));

@@ -65,6 +65,17 @@ constexpr std::string_view unquoted(std::string_view text) {
   return has_quotes ? literal.substr(1, literal.size() - 2) : text;
 }
 
+/// The trimmed pieces between the occurrences of `separator`.
+inline std::vector<std::string_view> split_at(std::string_view text, std::string_view separator) {
+  std::vector<std::string_view> pieces;
+  while (true) {
+    const std::size_t end = text.find(separator);
+    pieces.push_back(trim(text.substr(0, end)));
+    if (end == std::string_view::npos) return pieces;
+    text = trim(text.substr(end + separator.size()));
+  }
+}
+
 /// Undoes what web pages and word processors do to pasted code.
 inline std::string plain_punctuation(std::string_view text) {
   constexpr std::pair<std::string_view, std::string_view> replacements[] = {{"\xC2\xA0", " "},

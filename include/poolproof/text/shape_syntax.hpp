@@ -57,17 +57,6 @@ inline Status read_axis(std::string_view text, ShapeRange& range) {
   return {};
 }
 
-/// The trimmed pieces between the occurrences of `separator`.
-inline std::vector<std::string_view> split_at(std::string_view text, std::string_view separator) {
-  std::vector<std::string_view> pieces;
-  while (true) {
-    const std::size_t end = text.find(separator);
-    pieces.push_back(trim(text.substr(0, end)));
-    if (end == std::string_view::npos) return pieces;
-    text = trim(text.substr(end + separator.size()));
-  }
-}
-
 /// Reads one size, or several that an x joins.
 inline Status read_joined_axes(std::string_view text, ShapeRange& range) {
   std::string joined(text);
@@ -78,11 +67,14 @@ inline Status read_joined_axes(std::string_view text, ShapeRange& range) {
 
 /// Drops what tools write before the bracket. Any other element type would go unheeded.
 inline Result<std::string_view> without_shape_prefix(std::string_view text) {
-  if (text.starts_with("tensor:")) text = trim(text.substr(7));
+  // A name, as in input:1x3x8x8.
+  if (text.substr(name_length(text), 1) == ":") text = trim(text.substr(name_length(text) + 1));
+  if (text.starts_with('<') && text.ends_with('>')) text = text.substr(1, text.size() - 2);
   const std::size_t open = text.find_first_of("[(");
   if (open == 0 || open == std::string_view::npos) return text;
-  const std::string_view prefix = trim(text.substr(0, open));
-  for (const std::string_view known : {"torch.size", "size", "float32", "float", "f32"}) {
+  const std::string_view prefix = trim(text.substr(0, std::min(open, text.find(','))));
+  for (const std::string_view known :
+       {"torch.size", "size", "float32", "float", "f32", "torch.randn", "torch.rand"}) {
     if (lower(prefix) == known) return text.substr(open);
   }
   if (!is_name(prefix)) return text;
@@ -98,12 +90,13 @@ inline Result<ShapeRange> read_shape_range(std::string_view pasted) {
   std::string_view text = *bare;
   const bool is_list = text.starts_with('[');
   while (is_bracketed(text)) text = trim(text.substr(1, text.size() - 2));
+  text = text.substr(0, text.find(", strides="));  // TorchScript goes on with other properties.
   if (text.ends_with(',')) text = trim(text.substr(0, text.size() - 1));
   const auto has = [&](std::string_view part) { return text.find(part) != std::string_view::npos; };
-  const std::vector<std::string_view> items = split_at(text, has(",")                    ? ","
-                                                             : has(" X ") && !has(" x ") ? " X "
-                                                             : has("x") || has("X")      ? " x "
-                                                                                         : " ");
+  const bool has_x = has("x") || has("X");
+  const std::string_view times = has(" X ") && !has(" x ") ? " X " : " x ";
+  const std::string_view separator = has(",") ? "," : has_x ? times : " ";
+  const std::vector<std::string_view> items = split_at(text, separator);
   ShapeRange range;
   for (const std::string_view item : items) {
     // A string in a list of sizes is a symbol or an expression.
@@ -113,7 +106,7 @@ inline Result<ShapeRange> read_shape_range(std::string_view pasted) {
     }
     ShapeRange longer = range;
     const Status status = read_joined_axes(item, longer);
-    if (items.size() > 1 && is_name(item) && (is_list || !status)) {
+    if (items.size() > 1 && separator != " " && is_name(item) && (is_list || !status)) {
       POOLPROOF_TRY(read_axis("?", range));
       continue;
     }

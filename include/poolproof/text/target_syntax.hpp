@@ -57,7 +57,8 @@ constexpr std::size_t spelled_length(std::string_view text, std::string_view nam
   for (const char c : name) {
     if (is_joiner(c)) continue;
     while (length > 0 && length < text.size() && is_joiner(text[length])) ++length;
-    if (length == text.size() || text[length++] != c) return 0;
+    if (length == text.size() || text[length] != c) return 0;
+    ++length;
   }
   return length;
 }

@@ -37,9 +37,12 @@ def write_whole(path: Path, text: str) -> None:
     if path.exists() and not path.is_file():  # A device or a pipe must not be replaced.
         path.write_text(text, encoding="utf-8")
         return
-    with staged(path) as (temporary, commit):
-        temporary.write_text(text, encoding="utf-8")
-        commit()
+    try:
+        with staged(path) as (temporary, commit):
+            temporary.write_text(text, encoding="utf-8")
+            commit()
+    except OSError as error:
+        raise Error(f"'{path}' cannot be written: {error.strerror}", "system") from None
 
 
 @contextlib.contextmanager

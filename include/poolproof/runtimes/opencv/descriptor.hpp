@@ -6,7 +6,8 @@
 
 namespace poolproof::detail::opencv_rules {
 
-inline constexpr std::string_view aliases[] = {"cv2", "opencv-dnn"};
+inline constexpr std::string_view aliases[] = {"cv2", "opencv-dnn", "opencv-python",
+                                               "opencv-python-headless"};
 inline constexpr Version recorded[] = {{4, 10, 0}, {4, 14, 0}, {5, 0, 0}, {5, 1, 0}};
 
 inline constexpr onnx_rules::Lacking lacks[] = {
