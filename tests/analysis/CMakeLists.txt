@@ -1,6 +1,8 @@
 poolproof_add_test(every_size SOURCES every_size_test.cpp counterexample_test.cpp LABELS analysis)
+set_target_properties(every_size_test PROPERTIES UNITY_BUILD ${POOLPROOF_UNITY_BUILD})
 # A program of its own, since its registry has one more row.
 poolproof_add_test(toy_runtime SOURCES toy_runtime_test.cpp LABELS analysis)
+target_compile_options(toy_runtime_test PRIVATE -O0)
 
 poolproof_add_test(
   atlas

@@ -12,7 +12,7 @@ namespace {
 
 using namespace poolproof;
 
-const ShapeRange any_image = ShapeRange::from({1, 3, -1, -1});
+const ShapeRange every_image = ShapeRange::from({1, 3, -1, -1});
 
 /// Small attributes, so that two layers are often equal or nearly so.
 Layer small_average(testing::RandomLayers& random) {
@@ -103,7 +103,7 @@ TEST_CASE("a difference that shows only far past the kernel, and on one axis, is
   const Layer meant = torch::avg_pool2d({.kernel_size = 2, .stride = Dims{2, 500}});
   const Layer node = onnx::AveragePool{.kernel_shape = {2, 2}, .strides = {2, 501}};
   const auto found =
-      *find_counterexample({meant, Target::torch()}, {node, Target::torch()}, any_image);
+      *find_counterexample({meant, Target::torch()}, {node, Target::torch()}, every_image);
   REQUIRE(found);
   CHECK(found->verdict() == Verdict::shape);
   CHECK(found->expected().input_shape() == Shape{1, 3, 2, 502});
@@ -112,7 +112,7 @@ TEST_CASE("a difference that shows only far past the kernel, and on one axis, is
 TEST_CASE("a large frozen kernel needs no more than its own length in comparisons") {
   const Layer node = onnx::AveragePool{.kernel_shape = {999, 999}, .strides = {999, 999}};
   const auto found = *find_counterexample({torch::adaptive_avg_pool2d({1}), Target::torch()},
-                                          {node, Target::torch()}, any_image);
+                                          {node, Target::torch()}, every_image);
   REQUIRE(found);
   CHECK(found->expected().input_shape() == Shape{1, 3, 999, 1000});
 }
@@ -121,19 +121,19 @@ TEST_CASE("layers that cannot be compared are an error, and never agree") {
   const LayerOnTarget whole_plane{torch::adaptive_avg_pool2d({{torch::none, 1}}), Target::torch()};
   const LayerOnTarget last_axis{onnx::GlobalAveragePool{}, Target::torch()};
   CHECK(!find_counterexample(whole_plane, last_axis, ShapeRange::from({3, -1, -1})));
-  CHECK(!find_counterexample(whole_plane, {onnx::GlobalMaxPool{}, Target::torch()}, any_image));
+  CHECK(!find_counterexample(whole_plane, {onnx::GlobalMaxPool{}, Target::torch()}, every_image));
 }
 
 TEST_CASE("a node's baseline is PyTorch only where it can be the export of a layer") {
-  CHECK(baseline_for(onnx::MaxPool{.kernel_shape = {3, 3}}, any_image, 17)->target ==
+  CHECK(baseline_for(onnx::MaxPool{.kernel_shape = {3, 3}}, every_image, 17)->target ==
         Target::torch());
   const Layer uneven = onnx::MaxPool{.kernel_shape = {3, 40}, .pads = {0, 0, 1, 0}};
-  const Baseline baseline = *baseline_for(uneven, any_image, 17);
+  const Baseline baseline = *baseline_for(uneven, every_image, 17);
   CHECK(baseline.target == Target::onnx().with_opset(17));
   CHECK(baseline.input.min == Shape{1, 3, 2, 40});
-  CHECK(baseline_for(onnx::LpPool{.kernel_shape = {2, 2}}, any_image, 18)->target ==
+  CHECK(baseline_for(onnx::LpPool{.kernel_shape = {2, 2}}, every_image, 18)->target ==
         Target::onnx());
-  CHECK(baseline_for(onnx::MaxUnpool{{2, 2}}, any_image, 18)->target == Target::onnx());
+  CHECK(baseline_for(onnx::MaxUnpool{{2, 2}}, every_image, 18)->target == Target::onnx());
 }
 
 }  // namespace

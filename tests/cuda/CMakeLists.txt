@@ -81,6 +81,7 @@ set_tests_properties(cuda_without_gpu PROPERTIES LABELS cuda-code ENVIRONMENT CU
 if(NOT BUILD_SHARED_LIBS AND CMAKE_SYSTEM_NAME STREQUAL "Linux")
   poolproof_add_test(cuda_pointers SOURCES pointers_test.cpp LIBRARIES poolproof::cuda CUDA::cudart_static
                      LABELS cuda-code)
+  target_compile_options(cuda_pointers_test PRIVATE -O0)
   target_link_options(cuda_pointers_test PRIVATE LINKER:--wrap=cudaPointerGetAttributes)
   set_tests_properties(cuda_pointers PROPERTIES ENVIRONMENT CUDA_VISIBLE_DEVICES=-1)
 endif()

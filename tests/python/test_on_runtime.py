@@ -252,8 +252,9 @@ def test_verify_finds_what_check_finds(live):
 
 
 def test_verify_refuses_another_release_than_the_installed_one(live):
+    major = int(str(live.target).partition("@")[2].split(".")[0])
     with pytest.raises(poolproof.Error, match=f"{live.target} is installed"):
-        verify(path_of("resnetd_dyn"), on=f"{NAME}@1.2.3")
+        verify(path_of("resnetd_dyn"), on=f"{NAME}@{major + 1}.2.3")
 
 
 def test_it_conforms_to_its_own_rules(live, capsys):
