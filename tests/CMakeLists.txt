@@ -59,6 +59,13 @@ add_subdirectory(bench)
 add_subdirectory(c_api)
 add_subdirectory(protobuf)
 add_subdirectory(stable)
+# What later programs in that folder need is given here, since its files are not edited.
+target_link_libraries(stable_test PRIVATE poolproof::c)
+if(POOLPROOF_BUILD_BENCHMARKS)
+  poolproof_require(benchmark)
+  target_link_libraries(stable_test PRIVATE benchmark::benchmark)
+  target_compile_definitions(stable_test PRIVATE WITH_GOOGLE_BENCHMARK)
+endif()
 add_subdirectory(cli)
 
 add_test(NAME pinned COMMAND ${CMAKE_COMMAND} -P ${CMAKE_CURRENT_SOURCE_DIR}/pinned.cmake)

@@ -61,7 +61,7 @@ def _call(layer: Layer, input: Any, weight: Any = None, bias: Any = None) -> Any
 def _max_pool(layer: Layer, input: Any) -> Any:
     """The kernels have no int16 or int32, whose maxima are those of the same values as int64."""
     x = _core.as_numpy(input, "input")
-    if x.dtype.name not in ("int16", "int32"):
+    if x.dtype.kind != "i" or x.itemsize not in (2, 4):
         return _call(layer, x)
     values, *indices = _core.run(layer, _TORCH, x.astype(np.int64), None, None, _threads)
     narrow = np.maximum(values, np.iinfo(x.dtype).min).astype(x.dtype.name)

@@ -140,7 +140,7 @@ class Arguments {
     std::string_view text = *value;
     if (text.empty()) return fail(invalid({keyword}, " has no value"));
     if (text.starts_with("torch.Size")) text = trim(text.substr(10));
-    while (is_bracketed(text)) text = trim(text.substr(1, text.size() - 2));
+    while (is_bracketed(text)) text = trim(unbracketed(text));
     const std::vector<std::string_view> items = split_items(text);
     if (items.size() > Dims::capacity) {
       return fail(invalid({keyword}, " has ", static_cast<Index>(items.size()),

@@ -28,10 +28,6 @@ inline std::string take_argument(Call& call, std::string_view keyword) {
   return value;
 }
 
-constexpr std::string_view unbracketed(std::string_view text) {
-  return is_bracketed(text) ? text.substr(1, text.size() - 2) : text;
-}
-
 inline Status check_domain(std::string_view domain, std::string_view op_type) {
   if (domain.empty() || domain == "ai.onnx" || op_type.starts_with("QLinear")) return {};
   return unsupported({"domain"}, " is ", in_quotes(domain), ", but poolproof knows ",

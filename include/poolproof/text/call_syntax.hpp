@@ -193,8 +193,7 @@ inline std::string_view without_label(std::string_view text, Call& call) {
   if (!label.starts_with('%') && !is_annotated && !is_bracketed(label) &&
       label.find_first_of("([<\n") != std::string_view::npos)
     return text;
-  call.two_outputs =
-      count_values(is_bracketed(label) ? label.substr(1, label.size() - 2) : label) > 1;
+  call.two_outputs = count_values(unbracketed(label)) > 1;
   return trim(text.substr(equals + 1));
 }
 

@@ -57,6 +57,10 @@ constexpr bool is_bracketed(std::string_view text) {
                               (text.front() == '{' && text.back() == '}'));
 }
 
+constexpr std::string_view unbracketed(std::string_view text) {
+  return is_bracketed(text) ? text.substr(1, text.size() - 2) : text;
+}
+
 /// What a Python string or bytes literal holds. Any other text comes back as it is.
 constexpr std::string_view unquoted(std::string_view text) {
   const std::string_view literal = text.substr(text.starts_with('b') ? 1 : 0);

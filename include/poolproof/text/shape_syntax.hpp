@@ -89,7 +89,7 @@ inline Result<ShapeRange> read_shape_range(std::string_view pasted) {
   POOLPROOF_TRY(bare);
   std::string_view text = *bare;
   const bool is_list = text.starts_with('[');
-  while (is_bracketed(text)) text = trim(text.substr(1, text.size() - 2));
+  while (is_bracketed(text)) text = trim(unbracketed(text));
   text = text.substr(0, text.find(", strides="));  // TorchScript goes on with other properties.
   if (text.ends_with(',')) text = trim(text.substr(0, text.size() - 1));
   const auto has = [&](std::string_view part) { return text.find(part) != std::string_view::npos; };

@@ -10,6 +10,7 @@
 
 #include <poolproof/result.hpp>
 #include <poolproof/targets.hpp>
+#include <poolproof/text.hpp>
 #include <poolproof/text/scan.hpp>
 
 namespace poolproof::detail {
@@ -85,12 +86,8 @@ inline Result<Target> at_version(const Target& runtime, std::string_view number,
   POOLPROOF_TRY(version);
   const Version newest = info.releases.back();
   if (can_exist(*version, newest)) return Target(runtime.framework(), *version);
-  std::string known = std::to_string(newest.major);
-  for (const int part : {newest.minor, newest.patch}) {
-    if (part != Version::any) known.append(".").append(std::to_string(part));
-  }
   return invalid({"target"}, " is ", in_quotes(text), ", but ", info.title,
-                 " has no such version; the newest that poolproof knows is ", known);
+                 " has no such version; the newest that poolproof knows is ", to_string(newest));
 }
 
 /// Whether `word` is a runtime's name and more, as in NAME-gpu.
