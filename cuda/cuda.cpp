@@ -73,6 +73,9 @@ Status pool(const Plan& plan, ConstView input, View output, View indices, const 
 Status conv_transpose(const Plan& plan, ConstView input, ConstView weight, ConstView bias,
                       View output, const Options& options) {
   POOLPROOF_TRY(detail::check_conv_transpose_buffers(plan, input, weight, bias, output));
+  if (detail::PlanAccess::conv(plan).bias_with_last_tap) {
+    return Error::unsupported({"bias"}, " reaches some depths only, which has no CUDA kernel");
+  }
   if (output.size() == 0) return {};
   POOLPROOF_TRY(check_reachable("input", input, options.stream));
   POOLPROOF_TRY(check_reachable("weight", weight, options.stream));

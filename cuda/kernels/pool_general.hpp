@@ -244,7 +244,7 @@ struct PoolGeneral : SinglePhase<PoolGeneral<T, Real>> {
     W best = least_value<W>(plan.start);
     Index position = plan.start_index(plane, taps.cell);
     if (taps.cell.taps() == 0) {
-      if (plan.empty == Empty::zero) best = W{0};
+      if (plan.fills_with_number()) best = static_cast<W>(plan.filling());
       if (plan.empty_is_nan(taps.cell)) best = Limits::quiet_NaN();
     } else if (plan.order == Order::row_major) {
       bool starts = plan.start == Start::first_tap;

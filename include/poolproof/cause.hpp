@@ -76,6 +76,10 @@ enum class Cause : std::uint8_t {
   no_rule,
   depends_on_neighbours,
   ceil_mode_always,
+  padded_windows_skipped,
+  bias_misplaced,
+  first_image_only,
+  refusal_or_crash,
 };
 
 /// What is known about a cause. Only the name and the verdict stay the same between releases.
@@ -95,7 +99,8 @@ struct CauseInfo {
   std::string_view shows = "follows another convention";
   std::string_view lacks = "lacks a quirk of the claimed convention";
 
-  bool catch_all = false;  ///< It is named only where no other cause explains the difference.
+  bool catch_all = false;       ///< It is named only where no other cause explains the difference.
+  bool beyond_windows = false;  ///< It makes outputs differ whose windows and divisors agree.
 };
 
 namespace detail {
@@ -599,7 +604,8 @@ constexpr CauseInfo cause_row(Cause cause) {
               .condition = "The order of the norm is odd, and an input is negative.",
               .remedy =
                   "The `lp_as_average` rewrite takes the powers as the layer does. An input that "
-                  "is never negative needs nothing."};
+                  "is never negative needs nothing.",
+              .beyond_windows = true};
     case Cause::lp_overhang_scaled:
       return {
           .name = "lp_overhang_scaled",
@@ -678,7 +684,8 @@ constexpr CauseInfo cause_row(Cause cause) {
               .title = "Index of the lowest value lost",
               .condition = "Max pooling of int8 or uint8 has indices.",
               .remedy = "The `explicit_pads` rewrite pools in float32.",
-              .shows = "loses the index of a window of lowest values"};
+              .shows = "loses the index of a window of lowest values",
+              .beyond_windows = true};
     case Cause::dilations_ignored:
       return {.name = "dilations_ignored",
               .verdict = Verdict::shape,
@@ -768,7 +775,45 @@ constexpr CauseInfo cause_row(Cause cause) {
           .title = "Indices count by plane",
           .condition = "MaxPool has indices, and more than one plane: N C > 1.",
           .remedy = "The `indexed_maximum` rewrite works the indices out itself.",
-          .shows = "counts indices within each plane"};
+          .shows = "counts indices within each plane",
+          .beyond_windows = true};
+    case Cause::padded_windows_skipped:
+      return {.name = "padded_windows_skipped",
+              .verdict = Verdict::windows,
+              .priority = 199,
+              .sentence =
+                  "A window that starts in the padding reads no input, so its maximum is a very "
+                  "low number and its index is 0.",
+              .title = "Padded windows skipped",
+              .condition = "MaxPool has indices, and padding at the beginning of an axis.",
+              .remedy = "No rewrite is known. The same node without indices is right.",
+              .shows = "skips the windows that start in the padding"};
+    case Cause::bias_misplaced:
+      return {.name = "bias_misplaced",
+              .verdict = Verdict::windows,
+              .priority = 194,
+              .sentence =
+                  "The bias is added only at the depths that the kernel's last tap reaches, and "
+                  "only in the first group.",
+              .title = "Bias added to some outputs only",
+              .condition =
+                  "A 3-D ConvTranspose has a bias, and groups or an output depth that the last "
+                  "tap does not reach, as with any stride above 1.",
+              .remedy = "Without groups, the `extended_output` rewrite adds the bias afterwards.",
+              .shows = "adds the bias at some depths only",
+              .beyond_windows = true};
+    case Cause::first_image_only:
+      return {.name = "first_image_only",
+              .verdict = Verdict::windows,
+              .priority = 195,
+              .sentence =
+                  "Only the first image of the batch is pooled. The outputs of the others come "
+                  "from stale memory.",
+              .title = "Only the first image pooled",
+              .condition = "A 3-D pool has a batch of more than one image.",
+              .remedy = "The `per_axis` rewrite needs no 3-D pool.",
+              .shows = "pools only the first image of a batch",
+              .beyond_windows = true};
     case Cause::window_too_large:
       return {.name = "window_too_large",
               .verdict = Verdict::refused,
@@ -785,6 +830,19 @@ constexpr CauseInfo cause_row(Cause cause) {
               .title = "The process dies",
               .condition = "It depends on the runtime.{}",
               .remedy = "The `explicit_pads` rewrite writes every attribute out."};
+    case Cause::refusal_or_crash:
+      return {
+          .name = "refusal_or_crash",
+          .verdict = Verdict::refused,
+          .priority = 478,
+          .sentence =
+              "The runtime gives no output. It reports an error or kills the process, and which "
+              "of the two cannot be predicted.",
+          .title = "An error or a crash",
+          .condition =
+              "A 3-D MaxPool has indices. Or ConvTranspose has `output_shape`, and either groups "
+              "in 1-D or 2-D, or no `kernel_shape` in 3-D.",
+          .remedy = "For ConvTranspose, the `explicit_pads` rewrite needs no `output_shape`."};
     case Cause::depends_on_neighbours:
       return {
           .name = "depends_on_neighbours",

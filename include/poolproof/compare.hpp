@@ -57,7 +57,8 @@ constexpr Cause blame(const Plan& expected, const Plan& actual, Verdict verdict,
   const auto offer = [&](Cause cause) {
     const int side = !expected.shows(cause) ? 2 : !actual.shows(cause) ? 1 : 0;
     const std::pair rank(side, cause_info(cause).priority);
-    if (cause_info(cause).verdict != verdict || rank <= best_rank) return;
+    if (cause_info(cause).verdict != verdict || cause_info(cause).beyond_windows) return;
+    if (rank <= best_rank) return;
     best = cause;
     best_rank = rank;
   };
@@ -103,6 +104,10 @@ constexpr Outcome compare_pools(const Plan& expected, const Plan& actual) {
       cause != Cause::none && found.verdict != Verdict::windows) {
     return {Verdict::windows, cause, 0, Dims::repeat(a.rank, 0)};
   }
+  if (found.verdict != Verdict::windows &&
+      actual.shows(Cause::first_image_only) != expected.shows(Cause::first_image_only)) {
+    return {Verdict::windows, Cause::first_image_only, 0, Dims::repeat(a.rank, 0)};
+  }
   if (found.verdict == Verdict::identical && actual.shows(Cause::indices_by_plane) &&
       a.indexing != Indexing::none && !expected.shows(Cause::indices_by_plane)) {
     return {Verdict::windows, Cause::indices_by_plane, 0, Dims::repeat(a.rank, 0)};
@@ -142,7 +147,11 @@ constexpr Outcome compare_convolutions(const Plan& expected, const Plan& actual)
     return {Verdict::windows, blame(expected, actual, Verdict::windows, of_sizes), i,
             Dims::repeat(a.rank, 0)};
   }
-  return {Verdict::rounding, Cause::arithmetic};
+  if (actual.shows(Cause::bias_misplaced) == expected.shows(Cause::bias_misplaced))
+    return {Verdict::rounding, Cause::arithmetic};
+  Dims witness = Dims::repeat(a.rank, 0);
+  witness[0] = max(b.axis[0].missed_by_last_tap(), 0);
+  return {Verdict::windows, Cause::bias_misplaced, 0, witness};
 }
 
 constexpr Outcome compare_unpooling(const Plan& expected, const Plan& actual) {

@@ -214,9 +214,10 @@ class Plan {
       return Error::unsupported({"layer"},
                                 " is a forward convolution, for which poolproof has sizes only");
     }
-    if (promise() == Promise::shape && doubt() != Cause::none) {
-      return Error(ErrorKind::unsupported, doubt(), "target",
-                   "target has no values that can be predicted. ", describe(doubt()));
+    const Cause cause = promise() == Promise::shape ? doubt() : provenance_.stray;
+    if (cause != Cause::none) {
+      return Error(ErrorKind::unsupported, cause, "target",
+                   "target has no values that can be predicted. ", describe(cause));
     }
     return Error::unsupported({"target"}, " gives sizes only: poolproof has no values for it");
   }

@@ -166,8 +166,7 @@ inline std::string difference_text(const Comparison& c, const std::string& here,
     return witness_text(c) + " is divided " + both(by(a), by(b));
   }
   if (c.verdict() != Verdict::windows || c.cause() == Cause::empty_window ||
-      c.cause() == Cause::lp_signed_powers || c.cause() == Cause::index_lost ||
-      c.cause() == Cause::indices_by_plane || a.operation() == Operation::max_unpool)
+      cause_info(c.cause()).beyond_windows || a.operation() == Operation::max_unpool)
     return {};
   if (a.norm() != b.norm())
     return "The order of the norm is " + both(real_text(*a.norm()), real_text(*b.norm()));

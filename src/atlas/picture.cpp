@@ -211,6 +211,7 @@ class WindowPicture {
     if (pool.empty_is_nan(detail::cell_at(pool, position))) return "no input: NaN";
     if (pool.reduction != detail::Reduction::maximum || pool.empty == detail::Empty::zero)
       return "no input: 0";
+    if (pool.fills_with_number()) return "no input: −2²⁴";
     return pool.start == detail::Start::minus_infinity ? "no input: −inf" : "no input: lowest";
   }
 

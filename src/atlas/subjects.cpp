@@ -217,6 +217,13 @@ void add_rarities(Subjects& all) {
   all.push_back({onnx::MaxPool{.kernel_shape = 2, .indices = true}, lengths(4)});
   all.push_back(
       {onnx::MaxPool{.kernel_shape = {1, 2}, .strides = {1, 1}, .indices = true}, {{1, 2, 1, 2}}});
+  all.push_back({onnx::MaxPool{.kernel_shape = 2, .strides = 2, .pads = {1, 1}, .indices = true},
+                 lengths(4)});
+  all.push_back({torch::max_pool3d({.kernel_size = {1, 1, 2}}), {{2, 1, 1, 1, 2}}});
+  all.push_back({onnx::ConvTranspose{.weight = {1, 1, 2, 1, 1}, .kernel_shape = {2, 1, 1}},
+                 {{1, 1, 1, 1, 1}}});
+  all.push_back({onnx::ConvTranspose{.weight = {4, 1, 1, 2}, .group = 2, .output_shape = {1, 2}},
+                 {{1, 4, 1, 1}}});
   all.push_back({torch::avg_pool2d({.kernel_size = {16, 6250}}), {{1, 1, 16, 6250}}});
   for (Index pad = 1; pad <= 3; ++pad) add_onnx_pools(all, pad, 1, {}, {{pad, pad}}, lengths(3));
   // The shortest axis on which float32 miscounts these windows.

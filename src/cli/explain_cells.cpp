@@ -125,9 +125,8 @@ std::string caption(const Comparison& comparison, const Tally& tally) {
 std::string differing_cells(const Comparison& comparison, const std::string& here,
                             const std::string& there) {
   if (!is_wrong_answer(comparison.verdict())) return {};
-  // Counting up would show neither signs nor indices.
-  if (comparison.cause() == Cause::lp_signed_powers || comparison.cause() == Cause::index_lost ||
-      comparison.cause() == Cause::indices_by_plane ||
+  // Counting up in one plane would show no sign, index, bias or later image.
+  if (cause_info(comparison.cause()).beyond_windows ||
       comparison.expected().operation() == Operation::max_unpool)
     return {};
   const Plan expected = comparison.expected().first_image();

@@ -80,6 +80,8 @@ bool Mistake::follows(const Plan& plan, const Operands& operands, Strictness str
   if (has_planes && !follows_in_wrong_plane(plan, operands)) return false;
   const OutputChecker other(plan, operands);
   const std::vector<std::size_t> wrong = other.wrong_cells(output_, strictness);
+  // Where a convention skips windows that hold input, what it puts there is the only sign of it.
+  if (plan.shows(Cause::padded_windows_skipped)) return wrong.empty();
   return std::all_of(wrong.begin(), wrong.end(), [&](std::size_t i) { return other.is_empty(i); });
 }
 

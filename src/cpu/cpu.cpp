@@ -130,6 +130,10 @@ POOLPROOF_EXPORT Status conv_transpose(const Plan& plan, ConstView input, ConstV
   if (output.size() == 0) return {};
   const detail::DefaultFloatState state;
   const detail::ConvPlan& conv = detail::PlanAccess::conv(plan);
+  if (conv.bias_with_last_tap) {
+    reference_conv_transpose(plan, input, weight, bias, output);
+    return {};
+  }
   constexpr double products_per_byte = 8;  // About what a core does while it reads a byte.
   const double work = bytes(weight) * static_cast<double>(conv.batch * conv.input_plane());
   const int threads = useful_threads(options.threads, bytes(output) + work / products_per_byte);

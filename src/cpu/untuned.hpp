@@ -10,5 +10,7 @@ namespace poolproof::cpu {
 // All require checked buffers.
 void reference_pool(const Plan& plan, ConstView input, View output, View indices);
 Status reference_unpool(const Plan& plan, ConstView input, ConstView indices, View output);
+void reference_conv_transpose(const Plan& plan, ConstView input, ConstView weight, ConstView bias,
+                              View output);
 
 }  // namespace poolproof::cpu

@@ -74,11 +74,46 @@ class RuntimesTest(CommandTest):
         for layer, shape, target, words in (
             (f"MaxPool({DILATED})", "1x1x1x3", "ncnn", "does not take"),
             (volume.format(""), "1x1x2x2x2", "mnn", "kills the process"),
-            (volume.format(", pads=[0, 0, 0, 0, 0, 0]"), "2x1x2x2x2", "mnn", "can be predicted"),
+            (volume.format(", pads=[0, 0, 0, 0, 0, 0]"), "2x1x2x2x2", "mnn", "stale memory"),
+            (
+                "ConvTranspose(weight=[1, 1, 2], output_shape=[3])",
+                "1x1x2",
+                "mnn",
+                "can be predicted",
+            ),
             ("GlobalLpPool()", "1x1x4", "tract", "no rule"),
             ("max_pool1d(2)", "1x1x4", "tensorrt-rtx", "sizes only"),
         ):
             self.assert_refused(["run", layer, "--input", shape, "--as", target], words)
+
+    def test_mnn_names_each_of_its_faults(self):
+        for layer, shape, verdict, cause in (
+            ("avg_pool3d(2)", "1x2x4x4x4", "rounding", "arithmetic"),
+            ("Conv3d(4, 4, 3, 4, 1, groups=2)", "1x4x3x8x8", "unknown", "garbage"),
+            ("Conv3d(4, 4, 3, 4, 1, groups=2)", "1x4x4x8x8", "rounding", "arithmetic"),
+            ("ConvTranspose2d(2, 2, 1, 4, 2, groups=2)", "1x2x4x4", "refused", "crash"),
+            ("avg_pool3d(2)", "2x2x4x4x4", "windows", "first_image_only"),
+            ("ConvTranspose3d(2, 3, 2, 2)", "1x2x3x3x3", "windows", "bias_misplaced"),
+            ("ConvTranspose3d(2, 3, 3, padding=2)", "1x2x4x4x4", "rounding", "arithmetic"),
+            ("ConvTranspose3d(2, 4, 1, groups=2)", "1x2x3x3x3", "windows", "bias_misplaced"),
+            ("ConvTranspose3d(2, 4, 1, groups=2, bias=False)", "1x2x3x3x3", "unknown", "garbage"),
+            (
+                "MaxPool2d(3, 2, 1, return_indices=True)",
+                "1x1x4x4",
+                "windows",
+                "padded_windows_skipped",
+            ),
+            ("MaxPool2d(2, ceil_mode=True, return_indices=True)", "1x1x3x3", "identical", "none"),
+            (
+                "ConvTranspose(weight=[4, 1, 2], group=2, output_shape=[3])",
+                "1x4x2",
+                "refused",
+                "refusal_or_crash",
+            ),
+        ):
+            with self.subTest(layer=layer, shape=shape):
+                found = self.verdict(layer, shape, "mnn")
+                self.assertEqual((found["verdict"], found["cause_id"] or "none"), (verdict, cause))
 
     def test_what_was_not_measured_is_unknown(self):
         found = self.verdict("max_pool2d(2)", "1x1x4x4", "openvino", "--dtype=float16")

@@ -113,10 +113,14 @@ def summarise(case: Case, outputs: Sequence[Array]) -> str:
         y[y <= -(2.0**24)] = -math.inf
     is_ordinary = np.abs(y) < -lowest
     z = noise(0, y.size)
-    weights = (1 + (z >> 56) / 256) * np.where(z & 1, -1, 1)
-    words = [shape_text(outputs[0].shape), f"~{np.sum(weights * np.where(is_ordinary, y, 0)):.9g}"]
+    terms = (1 + (z >> 56) / 256) * np.where(z & 1, -1, 1) * np.where(is_ordinary, y, 0)
+    words = [shape_text(outputs[0].shape), f"~{np.sum(terms):.9g}"]
     words.append(digest(np.where(is_ordinary, 0, y)) if not is_ordinary.all() else "-")
-    return " ".join(words + [digest(indices.astype(np.int64)) for indices in outputs[1:]])
+    words += [digest(indices.astype(np.int64)) for indices in outputs[1:]]
+    if outputs[0].ndim == 5:
+        # In 3-D, there are runtimes that get only the first image or group right.
+        words.append(f"^{np.sum(terms[: math.prod(outputs[0].shape[2:])]):.9g}")
+    return " ".join(words)
 
 
 def describe(case: Case, outputs: Sequence[Array]) -> str:

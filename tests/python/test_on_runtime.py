@@ -171,6 +171,8 @@ def test_a_fixed_model_gives_pytorchs_answers_or_fix_says_why_not(live, name):
 nn = torch.nn
 CHAINS = {
     "volume_up": ([nn.ConvTranspose3d(4, 3, 2, 2), nn.Tanh()], (3, 4, 5)),
+    "volume_pool": ([nn.AvgPool3d(2), nn.Tanh()], (4, 4, 6)),
+    "volume_global": ([nn.AdaptiveAvgPool3d(1)], (2, 3, 4)),
     "conv1d_clip": ([nn.Conv1d(4, 4, 3, 2), nn.ReLU6()], (15,)),
     "conv1d_global": ([nn.Conv1d(4, 8, 3), nn.AdaptiveAvgPool1d(1)], (9,)),
     "transposed1d": ([nn.ConvTranspose1d(4, 4, 4, 2, 1), nn.ReLU6()], (8,)),

@@ -135,7 +135,7 @@ def test_a_bias_decides_whether_mnn_gets_a_3d_conv_transpose_right():
         return model_of([layer], (1, 2, 3, 3, 3), constants=constants)
 
     assert causes(up("x,w"), on="mnn") == []
-    assert causes(up("x,w,b"), on="mnn") == ["garbage"]
+    assert causes(up("x,w,b"), on="mnn") == ["bias_misplaced"]
     assert [change.rewrite for change in fix(up("x,w,b"), on="mnn").changes] == ["extended_output"]
     text = "ConvTranspose3d(2, 3, 2, 2, bias={})"
     assert poolproof.explain(text.format(True), "1x2x3x3x3", "mnn").findings

@@ -53,6 +53,12 @@ bool has_stray_index(const Inputs& inputs, const Plan& plan) {
   });
 }
 
+/// The plan's geometry, without its warnings.
+Plan trusted(Plan plan) {
+  detail::PlanAccess::provenance(plan) = detail::Provenance(plan.evidence(), Promise::rounding);
+  return plan;
+}
+
 class Grader {
  public:
   Grader(const Target& target, const std::vector<Backend>& backends, Grade& grade)
@@ -66,7 +72,8 @@ class Grader {
         return std::string(plan.error().message());
       }
       const bool crashes = plan.error().cause() == Cause::crash;
-      if (tells_crashes_ && crashes != (answer == "crashed")) {
+      const bool either = plan.error().cause() == Cause::refusal_or_crash;
+      if (tells_crashes_ && !either && crashes != (answer == "crashed")) {
         return std::string(plan.error().message());
       }
       return count(grade_.refusals);
@@ -82,6 +89,8 @@ class Grader {
     std::string shape = shape_text(plan->output_shape());
     if (words.at(0) != shape) return shape;
     if (plan->doubt() == Cause::garbage) return check_garbage(c, *plan, words);
+    if (detail::PlanAccess::provenance(*plan).stray != Cause::none)
+      return check_stray(c, *plan, words);
     const bool sizes_only =
         plan->promise() == Promise::shape || (words.size() == 1 && !has_values(plan->promise()));
     if (sizes_only) return count(grade_.shapes);
@@ -95,12 +104,35 @@ class Grader {
   }
 
   /// A warning of garbage on values that are right shows that the rule is not known.
-  std::string check_garbage(const Case& c, Plan plan, const std::vector<std::string>& words) {
-    if (!tells_crashes_) return count(grade_.erratic);
-    detail::PlanAccess::provenance(plan) = detail::Provenance(plan.evidence(), Promise::rounding);
+  std::string check_garbage(const Case& c, const Plan& plan,
+                            const std::vector<std::string>& words) {
+    return count(tells_crashes_ && is_right(c, plan, words) ? grade_.unknown : grade_.erratic);
+  }
+
+  /// The first plane must be as predicted. The whole must not be right, unless the bias that is
+  /// lost happens to be 0.
+  std::string check_stray(const Case& c, const Plan& plan, const std::vector<std::string>& words) {
+    const Inputs inputs = make_inputs(c, plan);
+    const bool hidden = c.bias && to_doubles(inputs.bias).back() == 0;
+    if (!hidden && is_right(c, plan, words)) return "stray values past the first image or group";
+    const Tensor y = evaluate(trusted(plan), inputs, backends_.front()).y;
+    std::vector<double> first = to_doubles(y);
+    first.resize(first.size() / static_cast<std::size_t>(y.shape()[0] * y.shape()[1]));
+    const Summary ours = summarise(c, first);
+    if (words.back().starts_with('^') &&
+        std::abs(std::stod(words.back().substr(1)) - ours.sum) <= ours.tolerance)
+      return count(grade_.first_planes);
+    return "the sum " + std::to_string(ours.sum) + " in the first plane";
+  }
+
+  bool is_right(const Case& c, Plan plan, const std::vector<std::string>& words) {
+    if (plan.shows(Cause::bias_misplaced)) {
+      detail::ConvPlan everywhere = detail::PlanAccess::conv(plan);
+      everywhere.bias_with_last_tap = false;
+      plan = detail::PlanAccess::make(everywhere, detail::PlanAccess::provenance(plan));
+    }
     Grade trial;
-    Grader unwarned(*this, trial);
-    return count(unwarned.check_summary(c, plan, words).empty() ? grade_.unknown : grade_.erratic);
+    return Grader(*this, trial).check_summary(c, trusted(plan), words).empty();
   }
 
   Grader(const Grader& other, Grade& grade)
@@ -133,7 +165,7 @@ class Grader {
     const Inputs inputs = make_inputs(c, plan);
     for (const Backend backend : backends_) {
       const Outputs outputs = evaluate(plan, inputs, backend);
-      const Summary ours = summarise(c, outputs.y);
+      const Summary ours = summarise(c, to_doubles(outputs.y));
       const std::string where = backend == Backend::cpu ? " on poolproof::cpu" : "";
       if (ours.specials != words.at(2)) return "other NaNs or infinities" + where;
       if (!(std::abs(std::stod(words[1].substr(1)) - ours.sum) <= ours.tolerance)) {

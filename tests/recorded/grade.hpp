@@ -14,7 +14,9 @@ namespace poolproof::recorded {
 struct Grade {
   std::size_t bits = 0;
   std::size_t bounded = 0;  ///< Within the bound on rounding errors.
-  std::size_t shapes = 0;   ///< The plan promises no more for this data.
+  std::size_t first_planes =
+      0;                   ///< The same in the first plane, and stray elsewhere, as predicted.
+  std::size_t shapes = 0;  ///< The plan promises no more for this data.
   std::size_t refusals = 0;
   std::size_t erratic = 0;  ///< The plan has a doubt, and the runtime failed or was wrong.
   std::size_t unknown = 0;  ///< The library has no rule, or warned of garbage in vain.

@@ -42,6 +42,8 @@ TEST_CASE("the reference and the tuned kernels give every recorded answer") {
     }
     if (name == "valid") {
       CHECK(50 * result.unknown <= recording.answers.size());
+      // Garbage also reads `unknown`, so a rule must not call more of it than there is.
+      CHECK(40 * (result.unknown + result.erratic) <= recording.answers.size());
       CHECK(result.bounded + result.shapes >= 600U);
     }
     if (name == "quantized" && !is_torch) CHECK(result.bits >= 600U);

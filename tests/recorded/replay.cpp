@@ -21,14 +21,14 @@ constexpr const char* usage = R"(usage: replay grade SUITE
 
 int grade_suite(const std::filesystem::path& folder) {
   const Suite suite = read_suite(folder);
-  std::printf("%-22s %8s %8s %8s %8s %8s %8s %8s %10s\n", "target", "cases", "bits", "bounded",
-              "shape", "refused", "erratic", "unknown", "mismatches");
+  std::printf("%-22s %8s %8s %8s %8s %8s %8s %8s %8s %10s\n", "target", "cases", "bits", "bounded",
+              "partly", "shape", "refused", "erratic", "unknown", "mismatches");
   std::vector<std::string> mismatches;
   for (const Recording& recording : suite.recordings) {
     const Grade g = grade(suite, recording, {Backend::reference, Backend::cpu});
-    std::printf("%-22s %8zu %8zu %8zu %8zu %8zu %8zu %8zu %10zu\n", recording.name.c_str(),
-                recording.answers.size(), g.bits, g.bounded, g.shapes, g.refusals, g.erratic,
-                g.unknown, g.mismatches.size());
+    std::printf("%-22s %8zu %8zu %8zu %8zu %8zu %8zu %8zu %8zu %10zu\n", recording.name.c_str(),
+                recording.answers.size(), g.bits, g.bounded, g.first_planes, g.shapes, g.refusals,
+                g.erratic, g.unknown, g.mismatches.size());
     mismatches.insert(mismatches.end(), g.mismatches.begin(), g.mismatches.end());
   }
   for (const std::string& mismatch : mismatches) std::puts(mismatch.c_str());

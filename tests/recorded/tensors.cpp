@@ -140,9 +140,8 @@ std::string digest(const Tensor& tensor, bool signed_zeros) {
   return digest_of(to_doubles(tensor), signed_zeros);
 }
 
-Summary summarise(const Case& c, const Tensor& output) {
+Summary summarise(const Case& c, std::vector<double> values) {
   constexpr double lowest = std::numeric_limits<float>::lowest();
-  std::vector<double> values = to_doubles(output);
   Summary summary{.specials = "-"};
   double squares = 0;
   bool has_specials = false;

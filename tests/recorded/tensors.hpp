@@ -32,7 +32,7 @@ struct Summary {
   std::string specials;  ///< A digest of the other elements, or "-".
 };
 
-[[nodiscard]] Summary summarise(const Case& c, const Tensor& output);
+[[nodiscard]] Summary summarise(const Case& c, std::vector<double> values);
 
 [[nodiscard]] std::vector<double> to_doubles(const Tensor& tensor);
 

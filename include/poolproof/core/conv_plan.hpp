@@ -26,6 +26,19 @@ struct ConvAxis {
 
   /// What a transposed convolution crops from that length.
   [[nodiscard]] constexpr Margins crop() const { return {begin, uncropped() - begin - output}; }
+
+  /// The input that `tap` of a transposed convolution carries to output `j`, or -1.
+  [[nodiscard]] constexpr Index source(Index j, Index tap) const {
+    const Index scaled = j + begin - tap * dilation;
+    return scaled >= 0 && scaled < input * stride && scaled % stride == 0 ? scaled / stride : -1;
+  }
+
+  /// An output that the last tap does not reach, or -1. Those that it reaches are evenly spaced.
+  [[nodiscard]] constexpr Index missed_by_last_tap() const {
+    if (source(0, kernel - 1) < 0) return 0;
+    if (output > 1 && source(1, kernel - 1) < 0) return 1;
+    return source(output - 1, kernel - 1) < 0 ? output - 1 : -1;
+  }
 };
 
 /// Weights are always contiguous; `format.layout` is that of the input and the output.
@@ -38,6 +51,7 @@ struct ConvPlan {
   int rank = 0;
   Format format;
   bool transposed = false;
+  bool bias_with_last_tap = false;  ///< Only the depths that the last tap reaches get the bias.
 
   /// Spatial axis `i` of the layer, for i in [0, rank).
   [[nodiscard]] constexpr const ConvAxis& spatial(int i) const { return axis[3 - rank + i]; }

@@ -134,7 +134,7 @@ constexpr bool same_filler(const PoolPlan& a, const PoolPlan& b, const Index (&p
   const bool nan = a.empty_is_nan(cell_at(a, position));
   if (nan != b.empty_is_nan(cell_at(b, position))) return false;
   if (nan || a.reduction != Reduction::maximum) return true;
-  if (a.empty == Empty::zero || b.empty == Empty::zero) return a.empty == b.empty;
+  if (a.fills_with_number() || b.fills_with_number()) return a.empty == b.empty;
   // The lowest float32 rounds to -inf in 16 bits, and integers have no -inf.
   const bool has_two_lows = is_floating(a.format.dtype) && !is_16_bit(a.format.dtype);
   return !has_two_lows || (a.start == Start::minus_infinity) == (b.start == Start::minus_infinity);

@@ -38,11 +38,12 @@ struct PoolAxis {
   Index limit = no_limit;  ///< Taps from this position on are neither read nor counted.
   bool adaptive = false;   ///< Windows follow from `input` and `output` alone.
   Outside outside = Outside::nothing;
-  bool counts_pads = true;  ///< If not, `Window::padded_count` leaves them out on this axis.
+  bool counts_pads = true;    ///< If not, `Window::padded_count` leaves them out on this axis.
+  bool skips_padded = false;  ///< A window that starts before the input reads none of it.
 
   /// Whether the tuned kernels' closed forms give its windows.
   [[nodiscard]] constexpr bool is_ordinary() const {
-    return outside != Outside::edge && counts_pads;
+    return outside != Outside::edge && counts_pads && !skips_padded;
   }
 
   /// The position of window i's first tap, real or not.
@@ -62,7 +63,8 @@ struct PoolAxis {
     };
     if (outside == Outside::everything && origin >= input) return {0, input, 1, taps_below(limit)};
     const Index skipped = taps_below(0);
-    const Index count = max(taps_below(min(input, limit)) - skipped, 0);
+    const Index end = skips_padded && origin < 0 ? 0 : taps_below(min(input, limit));
+    const Index count = max(end - skipped, 0);
     if (outside == Outside::edge && count == 0) return {origin < 0 ? 0 : input - 1, 1, 1, 1};
     return {.first = origin + skipped * dilation,
             .count = count,
@@ -95,7 +97,10 @@ enum class Empty : std::uint8_t {
   zero,          ///< +0.
   nan,           ///< NaN. Integer types keep the natural result.
   nan_if_flush,  ///< Averages only: NaN if the window starts just where counting ends, else +0.
+  far_below,     ///< Maxima of floating-point types only: `far_below`, at index 0.
 };
+
+inline constexpr float far_below = -0x1p24F;
 
 /// When a tap v replaces the running maximum m.
 enum class Take : std::uint8_t {
@@ -164,10 +169,16 @@ struct PoolPlan {
   [[nodiscard]] constexpr const PoolAxis& spatial(int i) const { return axis[3 - rank + i]; }
   [[nodiscard]] constexpr PoolAxis& spatial(int i) { return axis[3 - rank + i]; }
 
+  /// Whether the maximum of an empty window is a number of its own, not what a maximum starts as.
+  [[nodiscard]] constexpr bool fills_with_number() const {
+    return reduction == Reduction::maximum && (empty == Empty::zero || empty == Empty::far_below);
+  }
+  [[nodiscard]] constexpr float filling() const { return empty == Empty::zero ? 0 : far_below; }
+
   /// Whether the tuned kernels know its windows, and what it makes of empty ones.
   [[nodiscard]] constexpr bool is_ordinary() const {
     return axis[0].is_ordinary() && axis[1].is_ordinary() && axis[2].is_ordinary() &&
-           (reduction != Reduction::maximum || empty != Empty::zero);
+           !fills_with_number();
   }
 
   [[nodiscard]] constexpr Index input_plane() const {
@@ -220,6 +231,7 @@ struct PoolPlan {
 
   /// The index reported for a cell in which no tap was taken.
   [[nodiscard]] constexpr Index start_index(Index plane, const Cell& cell) const {
+    if (empty == Empty::far_below) return 0;
     if (start != Start::minus_infinity) {
       return index_of(plane, rank > 2 ? -1 : 0, rank > 1 ? -1 : 0, -1);
     }

@@ -48,6 +48,7 @@ struct Provenance {
   Evidence evidence;
   Promise promise;
   Cause doubt = Cause::none;
+  Cause stray = Cause::none;  ///< Why outputs past the first image or group hold stray memory.
   CauseSet quirks{};
   int inferred_rank = max_spatial_rank;  ///< Shape inference can lose the axes from here on.
   bool has_shape = true;
@@ -56,6 +57,12 @@ struct Provenance {
   /// Keeps the first doubt that applies.
   constexpr void doubt_if(bool applies, Cause cause) {
     if (applies && doubt == Cause::none) doubt = cause;
+  }
+
+  constexpr void set_stray(Cause cause) {
+    stray = cause;
+    quirks.add(cause);
+    promise = weaker(promise, Promise::windows);
   }
 
   /// The target gives wrong values without an error, or crashes.

@@ -15,9 +15,7 @@ namespace poolproof::detail::reference_kernels {
 template <class Visit>
 void for_each_source(const ConvAxis& axis, Index j, const Visit& visit) {
   for (Index q = 0; q < axis.kernel; ++q) {
-    const Index scaled = j + axis.begin - q * axis.dilation;
-    if (scaled >= 0 && scaled < axis.input * axis.stride && scaled % axis.stride == 0)
-      visit(q, scaled / axis.stride);
+    if (const Index i = axis.source(j, q); i >= 0) visit(q, i);
   }
 }
 
@@ -46,7 +44,9 @@ void conv_transpose(const ConvPlan& plan, const T* input, const T* weight, const
         });
       });
     });
-    if (bias != nullptr) total += widen(bias[at.c]);
+    const ConvAxis& depth = plan.axis[0];
+    const bool missed = plan.bias_with_last_tap && depth.source(at.d, depth.kernel - 1) < 0;
+    if (bias != nullptr && !missed) total += widen(bias[at.c]);
     output[to.offset(at)] = static_cast<T>(static_cast<Wide<T>>(total));
   });
 }

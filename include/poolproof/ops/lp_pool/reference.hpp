@@ -36,6 +36,7 @@ template <class T>
 Wide<T> norm(const PoolPlan& plan, const Cell& cell, Stream<Wide<T>> taps) {
   using W = Wide<T>;
   if (plan.extreme != 0) return extreme_magnitude(taps, plan.extreme > 0);
+  if (taps.size == 0 && plan.empty == Empty::zero && plan.power > 0) return 0;
   // PyTorch also rounds an exponent to a 16-bit type.
   const auto raised = [&](W base, double exponent) {
     const double rounded =

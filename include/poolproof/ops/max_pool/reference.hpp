@@ -86,7 +86,7 @@ W max_four_lanes(Stream<W> taps) {
 template <class W>
 Maximum<W> maximum(const PoolPlan& plan, const Cell& cell, Index w, Stream<W> taps) {
   if (taps.size == 0 && plan.empty_is_nan(cell)) return {std::numeric_limits<W>::quiet_NaN()};
-  if (taps.size == 0 && plan.empty == Empty::zero) return {W{0}};
+  if (taps.size == 0 && plan.fills_with_number()) return {static_cast<W>(plan.filling())};
   if (taps.size == 0 || plan.order == Order::row_major) return max_row_major(plan, taps);
   if (plan.order == Order::four_lanes) return {max_four_lanes(taps)};
   return {max_by_columns(plan, cell.window[2], plan.axis[2].start(w), taps)};

@@ -17,6 +17,29 @@ constexpr void repeat_edge(Reading& r, int i) {
   axis.outside = Outside::edge;
 }
 
+/// The kernel for indices stops at the first tap that lies outside the input.
+constexpr void stop_outside(Reading& r, int i) {
+  PoolAxis& axis = r.pool.spatial(i);
+  if (axis.output < 1) return;
+  r.known.quirks.add(Cause::empty_window, find_empty_window(axis) >= 0);
+  r.known.quirks.add(Cause::padded_windows_skipped, axis.pad_begin > 0);
+  axis.skips_padded = true;
+  r.pool.empty = Empty::far_below;
+}
+
+/// A 3-D pool is two 2-D ones, and only the first image is copied from one to the other.
+constexpr Result<Plan> finish_pool(Reading& r) {
+  if (r.node.rank() < 3 || r.node.input[0] == 1) return r.finish();
+  // If the first changes nothing, the stale memory can be a copy of its input, and so be right.
+  const auto copies = [](const PoolAxis& axis) {
+    return axis.output == axis.input && axis.window(0).count == 1 &&
+           axis.window(axis.output - 1).count == 1;
+  };
+  if (copies(r.pool.axis[1]) && copies(r.pool.axis[2])) return r.garbage();
+  r.known.set_stray(Cause::first_image_only);
+  return r.finish();
+}
+
 constexpr void choose_divisor(Reading& r) {
   if (r.node.is_maximum()) return;
   r.pool.empty = Empty::zero;
@@ -38,29 +61,31 @@ constexpr Result<Plan> plan_volume_pool(Reading& r) {
   }
   r.pool.divisor = Divisor::padded_taps;
   choose_divisor(r);
-  return node.input[0] > 1 ? r.garbage() : r.finish();
+  return finish_pool(r);
 }
 
-/// In 3-D, only the first image of a batch is computed.
 constexpr Result<Plan> plan_global_pool(Reading& r) {
   const Node& node = r.node;
-  if (node.rank() == 3 && node.operation == Operation::lp_pool) return r.unknown();
   for (int i = 0; i < node.rank(); ++i) r.set_windows(i, node.slide(i));
-  const bool mixed = node.rank() == 3 && node.input[0] > 1;
-  return mixed ? r.garbage() : r.finish();
+  if (node.operation != Operation::lp_pool) return finish_pool(r);
+  // The norm goes through a 2-D average, which leaves a third axis as it is.
+  if (node.rank() == 3 && node.input[4] > 1) {
+    r.set_windows(2, {node.input[4], 1, 1, 1, {}});
+    r.known.promise = Promise::shape;
+  }
+  return r.finish();
 }
 
 constexpr Result<Plan> plan_pool(Reading& r) {
   const Node& node = r.node;
   if (node.global) return plan_global_pool(r);
-  if (node.indices && node.rank() == 3) return r.crashes("indices", "requested", " in 3-D");
+  if (node.indices && node.rank() == 3) return r.fails("indices", "requested", " in 3-D");
   r.count_indices_by_plane();
   if (node.rank() == 3) return plan_volume_pool(r);
   if (!node.has_strides) {
     return node.has_auto_pad() ? r.refuses("strides", "absent")
                                : r.crashes("strides", "absent", "");
   }
-  bool reaches_out = false;
   for (int i = 0; i < node.rank(); ++i) {
     Slide slide = node.slide(i);
     slide.dilation = 1;
@@ -71,14 +96,14 @@ constexpr Result<Plan> plan_pool(Reading& r) {
     const bool rounds_up = node.ceil_mode != 0 && !node.has_auto_pad();
     r.set_windows(i, slide, rounds_up ? ceil_outputs(fitted) : floor_outputs(fitted));
     r.pool.spatial(i).limit = slide.input + slide.pads.begin;
-    repeat_edge(r, i);
-    reaches_out = reaches_out || slide.pads.begin > 0 ||
-                  (r.pool.spatial(i).output - 1) * slide.stride + slide.kernel > slide.input;
+    if (node.indices) {
+      stop_outside(r, i);
+    } else {
+      repeat_edge(r, i);
+    }
   }
   choose_divisor(r);
-  if (node.operation == Operation::lp_pool && has_empty_window(r.pool)) return r.unknown();
-  // The kernel for indices takes no window that reaches outside the input.
-  return node.indices && reaches_out ? r.garbage() : r.finish();
+  return r.finish();
 }
 
 /// The converter tells the number of axes by kernel_shape alone.
@@ -87,8 +112,18 @@ constexpr Status check_kernel_shape(const Reading& r) {
   return r.refuses("kernel_shape", "absent", " in 3-D");
 }
 
-constexpr bool has_dilated_depth(const Node& node) {
-  return node.rank() == 3 && node.dilations[0] > 1 && node.kernel_shape[0] > 1;
+/// The windows along a depth of `length` are counted again, without the dilation. If the counts
+/// differ, taps and channels get each other's data.
+constexpr bool miscounts_depth(const Node& node, Index length, Index windows) {
+  return node.rank() == 3 && (length - node.kernel_shape[0]) / node.strides[0] + 1 != windows;
+}
+
+/// With groups, a few taps of the depth that are as many as its cells can pass for a plain copy.
+constexpr bool mistakes_depth_for_copy(const Node& node, const ConvAxis& depth) {
+  if (node.group == 1 || node.is_depthwise() || depth.output * depth.kernel != depth.input)
+    return false;
+  if (depth.output == 1) return depth.begin > 0;
+  return depth.kernel == 1 && depth.stride > 1;
 }
 
 constexpr void note_extra_axis(Reading& r) {
@@ -110,36 +145,53 @@ constexpr Result<Plan> plan_conv(Reading& r) {
     r.set_windows(i, slide);
   }
   note_extra_axis(r);
-  return skips_input || has_dilated_depth(node) ? r.garbage() : r.finish();
+  const bool miscounts = miscounts_depth(node, node.slide(0).padded(), r.conv.spatial(0).output);
+  return skips_input || miscounts || mistakes_depth_for_copy(node, r.conv.axis[0]) ? r.garbage()
+                                                                                   : r.finish();
 }
 
 /// A 3-D layer becomes a 2-D one for each tap of the depth, and only the last of them adds the
-/// bias. With groups, the bias is read past its end, even where the node has none.
-constexpr bool misplaces_bias(const Reading& r) {
-  const Node& node = r.node;
-  if (node.group > 1) return true;
-  const ConvAxis& depth = r.conv.spatial(0);
-  const bool reaches_all = depth.stride == 1 && depth.begin >= depth.kernel - 1 &&
-                           depth.begin + depth.output <= depth.uncropped();
-  return r.target.bias() && !reaches_all;
+/// bias. The converter keeps the first group's bias, and reads past its end for the other groups.
+constexpr void misplace_bias(Reading& r) {
+  if (r.node.rank() < 3 || !r.target.bias()) return;
+  r.conv.bias_with_last_tap = r.conv.axis[0].missed_by_last_tap() >= 0;
+  r.known.quirks.add(Cause::bias_misplaced, r.conv.bias_with_last_tap);
+  if (r.node.group > 1) r.known.set_stray(Cause::bias_misplaced);
+}
+
+/// How many taps the depthwise kernel counts for input `cell`. It may be negative.
+constexpr Index depthwise_taps(const ConvAxis& axis, Index cell) {
+  const Index start = cell * axis.stride - axis.begin;
+  const auto taps_in = [&](Index length) { return (length + axis.dilation - 1) / axis.dilation; };
+  return min(axis.kernel, taps_in(axis.output - start)) - max(taps_in(-start), 0);
+}
+
+constexpr bool has_negative_taps(const ConvAxis& axis) {
+  return min(depthwise_taps(axis, 0), depthwise_taps(axis, axis.input - 1)) < 0;
+}
+
+/// Whether the first input cell that is not cropped away reaches an output.
+constexpr bool has_taps(const ConvAxis& axis) {
+  return depthwise_taps(axis, min(ceil_div(max(axis.begin, 0), axis.stride), axis.input - 1)) > 0;
 }
 
 /// Whether the values of a ConvTranspose are wrong, or the process dies.
 constexpr bool is_erratic(const Reading& r) {
   const Node& node = r.node;
-  if (node.rank() == 3 && (misplaces_bias(r) || has_dilated_depth(node))) return true;
-  if (node.rank() < 3 && !node.output_shape.empty()) return node.is_depthwise() || node.group > 1;
-  // The depthwise kernel's count of taps goes below zero.
-  for (int i = 0; node.is_depthwise() && i < 2 * node.rank(); ++i) {
-    if (node.pads[i] > node.kernel_shape[i % node.rank()]) return true;
-  }
-  return false;
+  if (miscounts_depth(node, r.full_length(0), node.input[2])) return true;
+  // A bias is read even where the node has none. Often the memory there holds zeros.
+  if (node.rank() == 3) return node.group > 1 && !r.target.bias();
+  // The depthwise kernel takes output_shape for its weights.
+  return node.is_depthwise() && !node.output_shape.empty();
 }
 
 constexpr Result<Plan> plan_conv_transpose(Reading& r) {
   const Node& node = r.node;
   const bool sized = !node.output_shape.empty();
-  if (sized && node.rank() == 3 && !node.has_kernel_shape) return r.unknown();
+  if (sized && node.rank() == 3 && !node.has_kernel_shape)
+    return r.fails("output_shape", node.output_shape, " in 3-D without kernel_shape");
+  if (sized && node.rank() < 3 && node.group > 1 && !node.is_depthwise())
+    return r.fails("output_shape", node.output_shape, " if there are groups");
   POOLPROOF_TRY(check_kernel_shape(r));
   for (int i = 0; i < node.rank(); ++i) {
     const Slide slide = node.slide(i);
@@ -151,6 +203,13 @@ constexpr Result<Plan> plan_conv_transpose(Reading& r) {
     r.set_crop(i, ((slide.input - 1) * slide.stride + slide.kernel - size) / 2, size);
   }
   note_extra_axis(r);
+  misplace_bias(r);
+  const auto& [depth, height, width] = r.conv.axis;
+  if (node.is_depthwise() && min(depth.output, min(height.output, width.output)) > 0 &&
+      (has_negative_taps(height) || has_negative_taps(width))) {
+    if (sized || !has_taps(height) || !has_taps(width)) return r.garbage();
+    return r.crashes("pads", node.pads, " if the layer is depthwise");
+  }
   return is_erratic(r) ? r.garbage() : r.finish();
 }
 

@@ -184,6 +184,13 @@ class Reading {
                    " kills the process", where);
   }
 
+  template <class Value>
+  [[nodiscard]] constexpr Error fails(std::string_view attribute, const Value& value,
+                                      std::string_view where) const {
+    return refused(Cause::refusal_or_crash, {attribute}, " is ", value, ", on which ", who_,
+                   " fails or kills the process", where);
+  }
+
  private:
   constexpr void note_pads(const Slide& text, const Slide& slide) {
     CauseSet& quirks = known.quirks;
