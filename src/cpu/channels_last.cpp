@@ -14,8 +14,7 @@ using detail::PoolPlan;
 template <class T>
 simd::ChannelsKernel<T> kernel_for(const PoolCall& call) {
   const PoolPlan& plan = call.plan;
-  return simd::channels_kernel<T>(fold_of(plan), plan.format.dtype, call.indices != nullptr,
-                                  plan.channels);
+  return simd::channels_kernel<T>(fold_of(plan), plan.format.dtype, call.indices != nullptr);
 }
 
 constexpr Index cache_bytes = Index{1024} * 1024;  ///< What most cores have to themselves.
@@ -51,7 +50,13 @@ class ImageWorker {
         listing_(listing),
         listed_(listing.listed()),
         kernel_(kernel_for<T>(call)),
-        job_{&listed_, coding_of(plan_), call.input, call.output, call.indices, plan_.channels},
+        job_{&listed_,
+             coding_of(plan_),
+             call.input,
+             call.output,
+             call.indices,
+             plan_.channels,
+             plan_.batch * plan_.input_plane() * plan_.channels},
         columns_(listed_.outputs[2]) {}
 
   bool pool_windows(Index first, Index last) {
@@ -109,6 +114,7 @@ class ImageWorker {
     simd::Windows<T> to_buffer = job_;
     simd::Windows<T> from_buffer = job_;
     from_buffer.input = to_buffer.output = buffer.data();
+    from_buffer.readable = 0;  // What lies past a cell's channels may never have been written.
     WindowSorter<T> along(kernel_, to_buffer, listed_.steps, plan_.axis[2].kernel);
     WindowSorter<T> down(kernel_, from_buffer, {lines * columns, columns, 1},
                          plan_.axis[0].kernel * height.kernel);

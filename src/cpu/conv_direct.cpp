@@ -56,16 +56,17 @@ Schedule schedule_for(const ConvPlan& plan, int threads) {
   s.groups = s.depthwise ? 1 : plan.groups;
   s.depth = plan.input_channels / plan.groups;
   s.group_outputs = plan.output_channels / s.groups;
-  const Index widest = !s.depthwise                                  ? panel
-                       : plan.format.layout == Layout::channels_last ? 8 * panel
-                                                                     : lanes;
+  const Index line = max(lanes, 64 / size);
+  const bool interleaved = plan.format.layout == Layout::channels_last;
+  const Index widest = !s.depthwise ? panel : interleaved ? 32 * line : line;
   s.block = ceil_div(s.group_outputs, ceil_div(s.group_outputs, widest) * lanes) * lanes;
   Index spread = 1;  // The outputs for each input.
   for (int a = 0; a < 3; ++a) {
     s.outputs.grid[a] = s.outputs.size[a] = plan.axis[a].output;
     spread *= min(plan.axis[a].stride, plan.axis[a].output);
   }
-  const Index bytes = s.depthwise ? tile_bytes / 8 : tile_bytes;
+  // With short vectors, long combs gain more than a tile that fits the first cache.
+  const Index bytes = tile_bytes / (!s.depthwise ? 1 : lanes < line ? 2 : 8);
   const Index per_input = max(s.input_channels(), s.block * spread) * size;
   const Index wanted = ceil_div(plan.batch * plan.output_plane() * s.groups * s.blocks(), threads);
   const Index cells =
@@ -294,7 +295,7 @@ class DirectWorker {
 
   void sum_cells(const Comb& z, const Comb& y, const Comb& x, const Placement& from,
                  const Placement& to) {
-    simd::Pair cells[max_cells];
+    simd::Pair* const cells = cells_;
     Index count = 0;
     const auto flush = [&] {
       job_.cells = cells;
@@ -339,6 +340,7 @@ class DirectWorker {
   Scratch<T> outputs_;
   Scratch<simd::Pair> taps_;
   Scratch<Comb> combs_;
+  simd::Pair cells_[max_cells];
 
   // The current tile.
   simd::Convolution<T> job_;

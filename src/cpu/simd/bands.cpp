@@ -85,11 +85,16 @@ class SquareWindow {
     if (HWY_UNLIKELY(!real)) return;
     const T* from = plane + offset;
     V taps[Size];
-    load_phases<Stride>(D(), from, taps);
+    load_taps<Stride>(D(), from, taps);
     POOLPROOF_UNROLL
     for (int j = Stride; j < Size; ++j) {
-      taps[j] = Stride == 1 ? load_once(D(), from + j)
-                            : slide(D(), taps[j - Stride], from[Stride * (lanes_of<D> - 1) + j]);
+      if constexpr (Stride == 1 || crosses_lanes<Stride>) {
+        V later[Stride];
+        load_taps<Stride>(D(), from + j - (Stride - 1), later);
+        taps[j] = later[Stride - 1];
+      } else {
+        taps[j] = slide(D(), taps[j - Stride], from[Stride * (lanes_of<D> - 1) + j]);
+      }
     }
     POOLPROOF_UNROLL
     for (int j = 0; j < Size; ++j) {
@@ -110,7 +115,7 @@ class SquareWindow {
         if (i >= Stride) rows_[i - Stride][j] = rows_[i][j];
       }
     }
-    return result;
+    return uncross<Stride>(result);
   }
 
  private:
@@ -417,6 +422,10 @@ BandsKernel<T> choose_for(Index height, Index width, Index stride) {
     if (size == 3 && stride == 1) return pool_with<T, 1, pool_squares<T, Op, 3, 1>>;
     if (stride != 1 || height > Bands<T>::max_kernel) return nullptr;
     if constexpr (Op::is_sum) {
+      // Rows end in a part of a vector, which is slow to store without masks.
+      if constexpr (!has_masked_memory) {
+        if (size == 2) return pool_with<T, 1, pool_squares<T, Op, 2, 1>>;
+      }
       if (height > group && width <= Bands<T>::max_kernel)
         return pool_with<T, 1, pool_sums<T>, has_masked_memory>;
     } else {

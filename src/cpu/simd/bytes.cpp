@@ -191,9 +191,15 @@ HWY_INLINE void sum_down(const std::uint8_t* from, Index size, Index step, Index
         for (Index c = 0; c < columns; c += n) {
           auto sum = row == first ? hn::Zero(d) : hn::Load(d, partial + c);
           const std::uint8_t* at = from + row * step + column + c;
-          for (Index i = HWY_MIN(streams, last - row); i > 0; --i, at += step) {
-            const auto terms = load_first(bytes, at, HWY_MIN(n, columns - c));
+          const auto add = [&](auto terms) HWY_ATTR {
             sum = hn::Add(sum, hn::PromoteTo(d, hn::Xor(terms, hn::Set(bytes, flip))));
+          };
+          if (!has_masked_memory && c + n <= columns && row + streams <= last) {
+            POOLPROOF_UNROLL
+            for (Index i = 0; i < streams; ++i) add(hn::LoadU(bytes, at + i * step));
+          } else {
+            for (Index i = HWY_MIN(streams, last - row); i > 0; --i, at += step)
+              add(load_first(bytes, at, HWY_MIN(n, columns - c)));
           }
           hn::Store(sum, d, partial + c);
         }

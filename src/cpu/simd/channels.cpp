@@ -1,7 +1,7 @@
 // Pools channels-last images a window at a time, with adjacent channels in the lanes.
 //
-// Several vectors go in step, so that their chains overlap: two blocks of four adjacent ones while
-// the channels last, and then four single ones.
+// Several vectors go in step, so that their chains overlap: as a rule, two blocks of four adjacent
+// ones while the channels last, and then four single ones.
 #include "simd/targets.hpp"
 
 // clang-format off
@@ -26,10 +26,7 @@ class WindowPool {
     constexpr int blocks = Indices || panel_vectors < 4 ? 1 : 2;  // As the registers allow.
     constexpr Index block = vectors * n;
     if constexpr (has_masked_memory) {
-      if (job_.channels < n) {
-        pool_all<4, 1, false>(0, job_.channels);
-        return cursor_;
-      }
+      if (job_.channels < n) return run_with<4, 1, false>();
     }
     // A last block that overlaps is cheaper than three single vectors.
     const bool overlaps = job_.channels > block && job_.channels % block > 2 * n;
@@ -37,6 +34,13 @@ class WindowPool {
     if (job_.place_count == 1 && job_.channels <= block) blocked = 0;
     if (blocked > 0) pool_all<blocks, vectors>(0, blocked);
     if (blocked < job_.channels) pool_all<4, 1>(blocked, job_.channels);
+    return cursor_;
+  }
+
+  /// Pools every channel in blocks of one size.
+  template <int Blocks, int Vectors, bool Whole>
+  HWY_INLINE Cursor run_with() {
+    pool_all<Blocks, Vectors, Whole>(0, job_.channels);
     return cursor_;
   }
 
@@ -87,18 +91,26 @@ class WindowPool {
     POOLPROOF_UNROLL
     for (int i = 0; i < size; ++i) {
       results[i] = hn::Set(d, static_cast<hn::TFromD<D>>(job_.listed->start));
-      if constexpr (Indices) winners[i].value = results[i];
+      if constexpr (Indices) {
+        winners[i].value = results[i];
+        winners[i].position = Winner<D>::at(0);  // Again, so that GCC keeps it in a register.
+      }
     }
     Index ahead = cursor_.at;
     cursor_.at += pace;
     const std::int32_t* tap = job_.taps;
     const std::int32_t* const end = tap + job_.tap_count;
-    do {
+    const auto fold_tap = [&](auto loads_whole) HWY_ATTR __attribute__((always_inline)) {
       const Stored* const cell = input + *tap * job_.pitch;
+      const Stored* base = nullptr;
       POOLPROOF_UNROLL
       for (int i = 0; i < size; ++i) {
-        const Stored* from = cell + places[i / Vectors].input + i % Vectors * n;
-        auto value = Whole ? codec_.load(d, from) : codec_.load(d, from, count);
+        if (i % Vectors == 0) {
+          base = cell + places[i / Vectors].input;
+          if constexpr (!has_masked_memory && size > 4) base = as_base(base);
+        }
+        const Stored* from = base + i % Vectors * n;
+        auto value = loads_whole ? codec_.load(d, from) : codec_.load(d, from, count);
         if constexpr (std::is_same_v<Op, GreaterOrNan>) value = in_register(value);
         if constexpr (Indices) {
           winners[i].join(value, Winner<D>::at(*tap));
@@ -110,7 +122,18 @@ class WindowPool {
         prefetch_block<size * n>(input, ahead);
         ahead += size * n;
       }
-    } while (++tap != end);
+    };
+    if constexpr (!Whole && !has_masked_memory) {
+      // Part of a vector is slow to load here, so only the tensor's last cells are read that way.
+      Index room = job_.readable - n;
+      POOLPROOF_UNROLL
+      for (int b = 0; b < Blocks; ++b) room = HWY_MIN(room, job_.readable - n - places[b].input);
+      for (; tap != end && *tap * job_.pitch <= room; ++tap) fold_tap(std::true_type());
+      for (; tap != end; ++tap) fold_tap(std::false_type());
+    } else {
+      do fold_tap(std::bool_constant<Whole>());
+      while (++tap != end);
+    }
     if constexpr (Op::is_sum) {
       divide<Op, size>(*job_.listed, job_.divisors[0], job_.divisors[1],
                        hn::Set(d, job_.divisors[2]), results);
@@ -143,22 +166,34 @@ class WindowPool {
   Cursor cursor_;
 };
 
+/// In a function of its own, since sixteen registers do not go round for several loops.
+template <class Pool, int Blocks, int Vectors, bool Whole = true, class T>
+HWY_NOINLINE void pool_with(const Windows<T>& job, Cursor& cursor) {
+  cursor = Pool(job, cursor).template run_with<Blocks, Vectors, Whole>();
+}
+
 template <class T, class Encoding, class Op, bool Indices = false>
 void pool_windows(const Windows<T>& job, Cursor& cursor) {
-  cursor = WindowPool<T, Encoding, Op, Indices>(job, cursor).run();
+  using Pool = WindowPool<T, Encoding, Op, Indices>;
+  constexpr Index n = lanes_of<hn::ScalableTag<typename Encoding::Wide>>;
+  if constexpr (!has_masked_memory && n > 1) {
+    if (job.channels < n) return pool_with<Pool, 4, 1, false>(job, cursor);
+  }
+  // Blocks that fit exactly read each cache line in one pass. Only the commonest type has them.
+  if constexpr (HWY_TARGET == HWY_AVX2 && std::is_same_v<Encoding, Plain<float>> && !Indices) {
+    if (job.channels % (8 * n) == 0) return pool_with<Pool, 1, 8>(job, cursor);
+    if (job.channels % (3 * n) == 0) return pool_with<Pool, 3, 3>(job, cursor);
+    if (job.channels == 2 * n) return pool_with<Pool, 4, 2>(job, cursor);
+  }
+  cursor = Pool(job, cursor).run();
 }
 
 template <class T>
-ChannelsKernel<T> choose(Fold fold, DType dtype, bool with_indices, Index channels) {
-  const auto fills = [=]<class Lane>(Lane) {
-    return has_masked_memory || channels >= lanes_of<hn::ScalableTag<Lane>>;
-  };
-  if (!fills(T())) return nullptr;
+ChannelsKernel<T> choose(Fold fold, DType dtype, bool with_indices) {
   return with_encoding<T>(dtype, [&]<class Encoding>(Encoding) -> ChannelsKernel<T> {
     if (with_indices) return pool_windows<T, Encoding, GreaterOrNan, true>;
     if (fold == Fold::add) return pool_windows<T, Encoding, Sum<Plain<T>>>;
     if constexpr (std::is_same_v<Encoding, Quantized>) {
-      if (!fills(std::uint8_t())) return pool_windows<T, Encoding, Greater>;
       return dtype == DType::int8 ? pool_windows<T, Plain<std::int8_t>, Greater>
                                   : pool_windows<T, Plain<std::uint8_t>, Greater>;
     } else if constexpr (std::is_same_v<Encoding, Plain<float>>) {
@@ -171,11 +206,11 @@ ChannelsKernel<T> choose(Fold fold, DType dtype, bool with_indices, Index channe
   });
 }
 
-ChannelsKernel<float> float_channels(Fold fold, DType dtype, bool with_indices, Index channels) {
-  return choose<float>(fold, dtype, with_indices, channels);
+ChannelsKernel<float> float_channels(Fold fold, DType dtype, bool with_indices) {
+  return choose<float>(fold, dtype, with_indices);
 }
-ChannelsKernel<double> double_channels(Fold fold, DType dtype, bool with_indices, Index channels) {
-  return choose<double>(fold, dtype, with_indices, channels);
+ChannelsKernel<double> double_channels(Fold fold, DType dtype, bool with_indices) {
+  return choose<double>(fold, dtype, with_indices);
 }
 
 }  // namespace
@@ -189,15 +224,13 @@ HWY_EXPORT(float_channels);
 HWY_EXPORT(double_channels);
 
 template <>
-ChannelsKernel<float> channels_kernel<float>(Fold fold, DType dtype, bool with_indices,
-                                             Index channels) {
-  return HWY_DYNAMIC_DISPATCH(float_channels)(fold, dtype, with_indices, channels);
+ChannelsKernel<float> channels_kernel<float>(Fold fold, DType dtype, bool with_indices) {
+  return HWY_DYNAMIC_DISPATCH(float_channels)(fold, dtype, with_indices);
 }
 
 template <>
-ChannelsKernel<double> channels_kernel<double>(Fold fold, DType dtype, bool with_indices,
-                                               Index channels) {
-  return HWY_DYNAMIC_DISPATCH(double_channels)(fold, dtype, with_indices, channels);
+ChannelsKernel<double> channels_kernel<double>(Fold fold, DType dtype, bool with_indices) {
+  return HWY_DYNAMIC_DISPATCH(double_channels)(fold, dtype, with_indices);
 }
 
 }  // namespace poolproof::cpu::simd

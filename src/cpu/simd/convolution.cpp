@@ -25,7 +25,7 @@ struct Block {
 };
 
 /// Sums `Vectors` vectors from `channel` on, of which the last has `last_count` lanes.
-template <int Vectors, bool Depthwise, int Rows, class T>
+template <int Vectors, bool Depthwise, bool Whole = false, int Rows, class T>
 HWY_INLINE void convolve_block(const Convolution<T>& job, const Block<Rows>& block, Index channel,
                                Index last_count) {
   const hn::ScalableTag<T> d;
@@ -50,11 +50,12 @@ HWY_INLINE void convolve_block(const Convolution<T>& job, const Block<Rows>& blo
       POOLPROOF_UNROLL
       for (int r = 0; r < Rows; ++r) {
         const T* from = job.input + (block.cells[r].input + k);
+        if constexpr (Depthwise) from = as_base(from);
         POOLPROOF_UNROLL
         for (int i = 0; i < Vectors; ++i) {
-          const V input = !Depthwise    ? hn::Set(d, *from)
-                          : Vectors > 1 ? hn::LoadU(d, from + i * n)
-                                        : load_first(d, from, last_count);
+          const V input = !Depthwise ? hn::Set(d, *from)
+                          : Whole    ? hn::LoadU(d, from + i * n)
+                                     : load_first(d, from, last_count);
           sums[r][i] = hn::MulAdd(input, factors[i], sums[r][i]);
         }
       }
@@ -89,10 +90,21 @@ HWY_NOINLINE void convolve_depthwise(const Convolution<T>& given) {
   constexpr int rows = 4;
   constexpr Index n = lanes_of<hn::ScalableTag<T>>;
   const Convolution<T> job = given;
+  // Short vectors fill the registers with one cell, whose memory is then a single run.
+  if (panel_vectors < 4 && job.channels % (8 * n) == 0) {
+    for (Index cell = 0; cell < job.cell_count; ++cell) {
+      for (Index c = 0; c < job.channels; c += 8 * n)
+        convolve_block<8, true, true>(job, Block<1>(job, cell), c, n);
+    }
+    return;
+  }
   for (Index first = 0; first < job.cell_count; first += rows) {
     const Block<rows> block(job, first);
     Index c = 0;
-    for (; c + 4 * n <= job.channels; c += 4 * n) convolve_block<4, true>(job, block, c, n);
+    for (; c + panel_vectors * n <= job.channels; c += panel_vectors * n)
+      convolve_block<panel_vectors, true, true>(job, block, c, n);
+    for (; !has_masked_memory && c + n <= job.channels; c += n)
+      convolve_block<1, true, true>(job, block, c, n);
     for (; c < job.channels; c += n)
       convolve_block<1, true>(job, block, c, HWY_MIN(n, job.channels - c));
   }

@@ -268,6 +268,7 @@ struct Windows {
   void* output = nullptr;
   std::int64_t* indices = nullptr;
   Index pitch = 0;     ///< From one input cell to the next.
+  Index readable = 0;  ///< A vector that a place does not fill may be loaded whole below this.
   Index channels = 0;  ///< Of each place.
   const Place* places = nullptr;
   Index place_count = 0;
@@ -279,10 +280,9 @@ struct Windows {
 template <class T>
 using ChannelsKernel = void (*)(const Windows<T>&, Cursor&);
 
-/// Null if there is none for so few channels, or for a rare fold of that type. Indices are as in
-/// `gather_kernel`.
+/// Null if there is none for a rare fold of that type. Indices are as in `gather_kernel`.
 template <class T>
-ChannelsKernel<T> channels_kernel(Fold fold, DType dtype, bool with_indices, Index channels);
+ChannelsKernel<T> channels_kernel(Fold fold, DType dtype, bool with_indices);
 
 /// The maxima of contiguous 8-bit planes, whose columns slide and are not listed.
 struct ByteMaxima {

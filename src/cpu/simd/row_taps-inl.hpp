@@ -36,6 +36,44 @@ HWY_INLINE void load_phases(D d, const hn::TFromD<D>* from, hn::Vec<D>* taps) {
   }
 }
 
+/// Whether `load_taps` leaves the two middle quarters of a vector exchanged. AVX2's shuffles across
+/// its halves are slow, so lanes are put in order once for a window, and not for each tap.
+template <int Stride>
+inline constexpr bool crosses_lanes = HWY_TARGET == HWY_AVX2 && Stride == 2;
+
+/// From the order of `load_taps` to that of the outputs, or back.
+template <int Stride, class V>
+HWY_INLINE V uncross(V v) {
+#if HWY_TARGET == HWY_AVX2
+  if constexpr (crosses_lanes<Stride>) {
+    const hn::Full256<double> d;
+    const hn::Vec256<double> quarters{_mm256_permute4x64_pd(hn::BitCast(d, v).raw, 0xD8)};
+    return hn::BitCast(hn::DFromV<V>(), quarters);
+  }
+#endif
+  return v;
+}
+
+/// `load_phases`, in the order that is quickest.
+template <int Stride, class D>
+HWY_INLINE void load_taps(D d, const hn::TFromD<D>* from, hn::Vec<D>* taps) {
+#if HWY_TARGET == HWY_AVX2
+  if constexpr (crosses_lanes<Stride>) {
+    const auto low = load_once(d, from);
+    const auto high = load_once(d, from + lanes_of<D>);
+    if constexpr (std::is_same_v<hn::TFromD<D>, float>) {
+      taps[0].raw = _mm256_shuffle_ps(low.raw, high.raw, 0x88);
+      taps[1].raw = _mm256_shuffle_ps(low.raw, high.raw, 0xDD);
+    } else {
+      taps[0] = hn::InterleaveLower(d, low, high);
+      taps[1] = hn::InterleaveUpper(d, low, high);
+    }
+    return;
+  }
+#endif
+  load_phases<Stride>(d, from, taps);
+}
+
 /// 0, 1, 2, ... Highway's `Iota` is a loop, which not every compiler turns into a constant.
 template <class D>
 HWY_INLINE hn::Vec<D> lane_numbers(D d) {
@@ -54,8 +92,8 @@ HWY_INLINE hn::Vec<D> slide(D d, hn::Vec<D> v, hn::TFromD<D> next) {
   return hn::IfThenElse(hn::FirstN(d, lanes_of<D> - 1), rotated, hn::Set(d, next));
 }
 
-/// The column of each lane's first tap. They are unsigned, so those in the leading padding lie
-/// beyond the width as well.
+/// The column of each lane's first tap, as `load_taps` orders them. They are unsigned, so those in
+/// the leading padding lie beyond the width as well.
 template <int Stride, class D>
 HWY_INLINE hn::Vec<hn::RebindToUnsigned<D>> lane_columns(D, Index first) {
   const hn::RebindToUnsigned<D> du;
@@ -63,7 +101,7 @@ HWY_INLINE hn::Vec<hn::RebindToUnsigned<D>> lane_columns(D, Index first) {
   auto columns = hn::Set(du, static_cast<Column>(first));
   POOLPROOF_UNROLL
   for (int i = 0; i < Stride; ++i) columns = hn::Add(columns, lane_numbers(du));
-  return columns;
+  return uncross<Stride>(columns);
 }
 
 /// Says which lanes have a real tap in `columns`, and moves those on by `step`.

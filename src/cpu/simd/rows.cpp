@@ -51,6 +51,8 @@ class StripPool {
       } while (--lines > 0);
       slice += listed.steps[0];
     } while (--slices > 0);
+    POOLPROOF_UNROLL
+    for (V& result : results_) result = uncross<Stride>(result);
     if constexpr (Op::is_sum) {
       divide<Op, Streams>(listed, strip.depth->divisor, strip.height->divisor,
                           hn::LoadU(d, rows_.column_divisors + strip.column), results_);
@@ -76,6 +78,16 @@ class StripPool {
         offset += rows_.dilation;
       } while (--left > 0);
       return;
+    }
+    if constexpr (crosses_lanes<Stride>) {
+      for (;; offset += Stride) {
+        load(offset, taps);
+        POOLPROOF_UNROLL
+        for (int phase = 0; phase < Stride; ++phase) {
+          fold_tap(taps, phase, columns);
+          if (--left == 0) return;
+        }
+      }
     }
     load(offset, taps);
     // Each later tap reads what the tap one stride before it read for the next output.
@@ -113,7 +125,7 @@ class StripPool {
     if (!careful || (offset >= -part_.readable_before && offset + Stride * n <= part_.readable)) {
       POOLPROOF_UNROLL
       for (int s = 0; s < Streams; ++s) {
-        load_phases<Stride>(d, part_.input + offset + s * input_gap_, taps[s]);
+        load_taps<Stride>(d, part_.input + offset + s * input_gap_, taps[s]);
       }
       return;
     }
@@ -124,7 +136,7 @@ class StripPool {
       std::memcpy(copy + (first - offset), part_.input + first,
                   static_cast<std::size_t>(count) * sizeof(T));
     }
-    load_phases<Stride>(d, copy, taps[0]);
+    load_taps<Stride>(d, copy, taps[0]);
   }
 
   HWY_INLINE void store(T* to, Index left) const {

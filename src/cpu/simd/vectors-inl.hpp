@@ -56,6 +56,13 @@ HWY_INLINE void prefetch_block(const T* base, Index offset) {
   }
 }
 
+/// For the start of several adjacent loads. GCC would work out the address of each on its own.
+template <class T>
+HWY_INLINE const T* as_base(const T* address) {
+  asm("" : "+r"(address));
+  return address;
+}
+
 /// For a loaded vector that is used twice. GCC would repeat the load as an operand of each
 /// instruction, and a load that straddles two cache lines is the scarcest thing in these loops.
 template <class V>
@@ -92,16 +99,48 @@ HWY_INLINE hn::Mask<D> first_lanes(D d, Index count) {
 #endif
 }
 
-/// Reads `count` elements, which is at most a vector. The other lanes are zero.
+/// Fewer than `2 * sizeof(Word)` bytes as a little-endian number, from two words that overlap.
+template <class Word, class T>
+HWY_INLINE std::uint64_t read_few([[maybe_unused]] const T* from, [[maybe_unused]] Index count) {
+  if constexpr (sizeof(Word) < sizeof(T)) {
+    return 0;
+  } else {
+    constexpr Index per_word = sizeof(Word) / sizeof(T);
+    if (count >= per_word) {
+      Word first;
+      Word last;
+      std::memcpy(&first, from, sizeof(Word));
+      std::memcpy(&last, from + (count - per_word), sizeof(Word));
+      return first | std::uint64_t{last} << ((count - per_word) * Index{8 * sizeof(T)});
+    }
+    if constexpr (per_word == 1) {
+      return 0;
+    } else {
+      return read_few<hwy::UnsignedFromSize<sizeof(Word) / 2>>(from, count);
+    }
+  }
+}
+
+/// Reads `count` elements, which is at most a vector. The other lanes are zero. The parts are
+/// joined in registers, since a load must wait long for several narrower stores.
 template <class D>
 HWY_INLINE hn::Vec<D> load_first(D d, const hn::TFromD<D>* from, Index count) {
   if constexpr (has_masked_memory) {
     return hn::MaskedLoad(first_lanes(d, count), d, from);
-  } else {
+  } else if constexpr (lanes_of<D> * sizeof(*from) <= sizeof(std::uint64_t)) {
     if (count == lanes_of<D>) return hn::LoadU(d, from);
-    hn::TFromD<D> buffer[lanes_of<D>] = {};
-    copy_few<lanes_of<D>>(from, buffer, count);
-    return hn::LoadU(d, buffer);
+    const std::uint64_t bits = read_few<std::uint32_t>(from, count);
+    hn::TFromD<D> lanes[lanes_of<D>];
+    std::memcpy(lanes, &bits, sizeof lanes);
+    return hn::LoadU(d, lanes);
+  } else {
+#if HWY_TARGET != HWY_SCALAR
+    if (count == lanes_of<D>) return hn::LoadU(d, from);
+    const hn::Half<D> half;
+    const Index whole = count & (lanes_of<D> / 2);
+    const auto rest = load_first(half, from + whole, count - whole);
+    return whole == 0 ? hn::ZeroExtendVector(d, rest) : hn::Combine(d, rest, hn::LoadU(half, from));
+#endif
   }
 }
 
