@@ -64,7 +64,9 @@ bool suits_rows(const PoolCall& call) {
   const Index reach = max(columns.input, columns.output * columns.stride + columns.extent());
   if (reach + max(columns.pad_begin, -columns.pad_begin) > Rows::max_column) return false;
   // It also visits the taps in the padding. Narrow rows leave lanes idle that planes could fill.
-  return columns.kernel <= 2 * columns.input && !has_narrow_rows<T>(plan, 3);
+  // Half-size vectors also spend more on picking out the taps of a long stride.
+  const bool picks_slowly = columns.stride > 2 && simd::lanes<T>() * Index{sizeof(T)} == 32;
+  return columns.kernel <= 2 * columns.input && !has_narrow_rows<T>(plan, picks_slowly ? 1 : 3);
 }
 
 template <class T>

@@ -21,8 +21,9 @@ struct Bundle {
 
   hn::Vec<D> parts[Size / n];
 
-  // An implicit constructor would not be compiled for this instruction set, as a vector's is.
-  HWY_INLINE Bundle() { fill(0); }
+  // An implicit constructor would not be compiled for this instruction set, as a vector's is. It
+  // sets nothing, since GCC would clear an array of them in memory, with a slow string instruction.
+  HWY_INLINE Bundle() {}  // NOLINT(modernize-use-equals-default)
 
   HWY_INLINE void fill(T value) {
     POOLPROOF_UNROLL
