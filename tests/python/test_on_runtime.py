@@ -173,6 +173,15 @@ CHAINS = {
     "volume_up": ([nn.ConvTranspose3d(4, 3, 2, 2), nn.Tanh()], (3, 4, 5)),
     "volume_pool": ([nn.AvgPool3d(2), nn.Tanh()], (4, 4, 6)),
     "volume_global": ([nn.AdaptiveAvgPool3d(1)], (2, 3, 4)),
+    "volume_up_norm": (
+        [nn.ConvTranspose3d(4, 3, 2, 2, bias=False), nn.BatchNorm3d(3), nn.Conv3d(3, 2, 1)],
+        (3, 4, 5),
+    ),
+    "volume_up_relu": ([nn.ConvTranspose3d(4, 3, 2, 2, bias=False), nn.ReLU()], (3, 4, 5)),
+    "flat_up_norm_relu": (
+        [nn.ConvTranspose3d(4, 3, (1, 2, 2), (1, 2, 2), bias=False), nn.BatchNorm3d(3), nn.ReLU()],
+        (3, 4, 5),
+    ),
     "conv1d_clip": ([nn.Conv1d(4, 4, 3, 2), nn.ReLU6()], (15,)),
     "conv1d_global": ([nn.Conv1d(4, 8, 3), nn.AdaptiveAvgPool1d(1)], (9,)),
     "transposed1d": ([nn.ConvTranspose1d(4, 4, 4, 2, 1), nn.ReLU6()], (8,)),

@@ -142,6 +142,26 @@ def test_a_bias_decides_whether_mnn_gets_a_3d_conv_transpose_right():
     assert not poolproof.explain(text.format(False), "1x2x3x3x3", "mnn").findings
 
 
+@pytest.mark.parametrize(
+    ("depth", "after", "found"),
+    [
+        (2, ["BatchNormalization", "Tanh"], ["possible_fusion"]),
+        (1, ["BatchNormalization", "Tanh"], []),
+        (1, ["BatchNormalization", "Relu"], ["possible_fusion"]),
+        (2, ["Relu"], ["possible_fusion"]),
+        (2, ["Relu", "Tanh"], []),
+    ],
+)
+def test_what_mnn_folds_into_a_3d_conv_transpose(depth, after, found):
+    kernel = [depth, 2, 2]
+    nodes = [node("ConvTranspose", "x,w", "t0", kernel_shape=kernel, strides=kernel)]
+    for i, op in enumerate(after):
+        inputs = f"t{i}" + ",c" * 4 * (op == "BatchNormalization")
+        nodes.append(node(op, inputs, "y" if i + 1 == len(after) else f"t{i + 1}"))
+    constants = {"w": normal(2, 3, *kernel), "c": np.ones(3, np.float32)}
+    assert causes(model_of(nodes, (1, 2, 3, 3, 3), constants=constants), on="mnn") == found
+
+
 def test_a_weight_that_is_fed_was_not_measured():
     graph = "(float[1,1,4,4] x, float[1,1,2,2] v) => (float[1,1,3,3] y) {w = Neg(v) y = Conv(x, w)}"
     assert causes(parsed(graph)) == []

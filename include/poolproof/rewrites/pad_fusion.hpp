@@ -98,7 +98,7 @@ inline Result<Rewrite> pad_barrier(const Targets& targets) {
   POOLPROOF_TRY(check_targets(targets));
   Builder graph(targets, DType::float32);
   return graph.finish({add_barrier(graph, graph.input("X", 1))}, "pad_barrier",
-                      "A row is added and sliced off again, which keeps the pool from being fused "
+                      "A row is added and sliced off again, which keeps the node from being fused "
                       "with what is before it.",
                       Exactness::bit_identical);
 }

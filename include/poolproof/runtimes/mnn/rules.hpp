@@ -215,12 +215,26 @@ constexpr Result<Plan> plan_conv_transpose(Reading& r) {
 
 constexpr std::string_view fusion_fault(const Node& node, const Neighbour& other,
                                         Version /*version*/) {
-  if (node.operation != Operation::conv) return {};
-  if (other.is_before && other.op_type == "Pad" && node.group > 1 && !node.is_depthwise())
+  if (!is_convolution(node.operation)) return {};
+  const bool transposed = node.operation == Operation::conv_transpose;
+  if (other.is_before) {
+    if (other.op_type != "Pad" || transposed || node.rank() == 3) return {};
+    if (node.group == 1 || node.is_depthwise()) return {};
     return "MNN may not load a model in which it has folded a Pad into a Conv with groups.";
-  const bool is_activation = other.op_type == "Relu" || other.op_type == "Clip";
-  if (!other.is_before && other.is_output && is_activation && node.rank() == 3)
-    return "MNN folds the activation into a 3-D Conv, and then does not find the model's output.";
+  }
+  const bool is_norm = other.op_type == "BatchNormalization";
+  if (node.rank() < 3 || !(is_norm || other.op_type == "Relu" || other.op_type == "Clip"))
+    return {};
+  if (is_norm && transposed &&
+      (node.kernel_shape[0] > 1 || node.strides[0] > 1 || node.output_padding[0] > 0 ||
+       node.group > 1)) {
+    return "MNN folds the BatchNormalization into the bias of a 3-D ConvTranspose, which it adds "
+           "to some outputs only.";
+  }
+  if (other.is_output) {
+    return "MNN folds the nodes that follow into a 3-D convolution, and then does not find the "
+           "model's output.";
+  }
   return {};
 }
 

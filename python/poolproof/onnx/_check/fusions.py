@@ -138,7 +138,9 @@ def _with_neighbours(site: Site) -> Site:
     assert intended is not None and intended.node is not None
     fault = partial(_core.fusion_fault, intended.node, smallest_input(intended), site.target)
     outputs = output_names(step.scope.body)
-    for reader in step.scope.readers.get(step.node.output[0], ()):
+    followers = list(step.scope.readers.get(step.node.output[0], ()))
+    while followers:
+        reader = followers.pop(0)
         if cause := fault(reader.op_type, False, any(name in outputs for name in reader.output)):
             advice = f"Fold the {reader.op_type} away before the export, or put a node in between."
             report = replace(
@@ -150,6 +152,9 @@ def _with_neighbours(site: Site) -> Site:
                 advice=advice,
             )
             return replace(site, report=report)
+        # A node that is folded in makes its own readers the next neighbours.
+        if fault(reader.op_type, False, True):
+            followers += step.scope.readers.get(reader.output[0], ())
     for source, _ in upstream(step, passed_on, unshared=False):
         if cause := fault(source.node.op_type, True, False):
             return _to_keep_apart(site, "possible_fusion", cause)
