@@ -99,13 +99,14 @@ HWY_INLINE hn::Mask<D> first_lanes(D d, Index count) {
 #endif
 }
 
-/// Fewer than `2 * sizeof(Word)` bytes as a little-endian number, from two words that overlap.
-template <class Word, class T>
+/// Fewer than `2 * WordBytes` bytes as a little-endian number, from two words that overlap.
+template <std::size_t WordBytes, class T>
 HWY_INLINE std::uint64_t read_few([[maybe_unused]] const T* from, [[maybe_unused]] Index count) {
-  if constexpr (sizeof(Word) < sizeof(T)) {
+  if constexpr (WordBytes < sizeof(T)) {
     return 0;
   } else {
-    constexpr Index per_word = sizeof(Word) / sizeof(T);
+    using Word = hwy::UnsignedFromSize<WordBytes>;
+    constexpr Index per_word = WordBytes / sizeof(T);
     if (count >= per_word) {
       Word first;
       Word last;
@@ -116,7 +117,7 @@ HWY_INLINE std::uint64_t read_few([[maybe_unused]] const T* from, [[maybe_unused
     if constexpr (per_word == 1) {
       return 0;
     } else {
-      return read_few<hwy::UnsignedFromSize<sizeof(Word) / 2>>(from, count);
+      return read_few<WordBytes / 2>(from, count);
     }
   }
 }
@@ -129,7 +130,7 @@ HWY_INLINE hn::Vec<D> load_first(D d, const hn::TFromD<D>* from, Index count) {
     return hn::MaskedLoad(first_lanes(d, count), d, from);
   } else if constexpr (lanes_of<D> * sizeof(*from) <= sizeof(std::uint64_t)) {
     if (count == lanes_of<D>) return hn::LoadU(d, from);
-    const std::uint64_t bits = read_few<std::uint32_t>(from, count);
+    const std::uint64_t bits = read_few<4>(from, count);
     hn::TFromD<D> lanes[lanes_of<D>];
     std::memcpy(lanes, &bits, sizeof lanes);
     return hn::LoadU(d, lanes);
