@@ -60,7 +60,7 @@ add_subdirectory(c_api)
 add_subdirectory(protobuf)
 add_subdirectory(stable)
 # What later programs in that folder need is given here, since its files are not edited.
-target_link_libraries(stable_test PRIVATE poolproof::c)
+target_link_libraries(stable_test PRIVATE poolproof::bench poolproof::c)
 if(POOLPROOF_BUILD_BENCHMARKS)
   poolproof_require(benchmark)
   target_link_libraries(stable_test PRIVATE benchmark::benchmark)

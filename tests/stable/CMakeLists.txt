@@ -3,7 +3,7 @@ file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 poolproof_add_test(
   stable
   SOURCES ${sources}
-  LIBRARIES poolproof::bench
+  LIBRARIES poolproof::conformance
   LABELS stable)
 set_target_properties(stable_test PROPERTIES UNITY_BUILD ${POOLPROOF_UNITY_BUILD})
 target_compile_options(stable_test PRIVATE -O0)
